@@ -13,11 +13,19 @@ from dmgen.language.evaluation.call import Call
 from dmgen.language.evaluation.scope import RowScope
 from dmgen.language.evaluation.values import Column, ListValue, Range, Row, Scalar, Table, Value
 from dmgen.plan import steps
-from dmgen.plan.nodes import Expr, Literal, Measure, Plan, Ref, Scan, Uses, Window
+from dmgen.plan.exprs import FALSE, TRUE, all_of, is_not_null, is_null, predicate
+from dmgen.plan.nodes import Apply, Expr, Literal, Measure, Plan, Ref, Scan, Uses, Window
 from dmgen.plan.operators import AGGREGATES, AMOUNTS, AggregateOperator
-from dmgen.plan.types import BOOL, FLOAT
+from dmgen.plan.types import BOOL, FLOAT, TEXT
 
 FUNCTIONS = FunctionGroup("Aggregates")
+_SEVERAL_VALUES_HINTS = {
+    "Min": "write `Least(a, b)` to compare values",
+    "Max": "write `Greatest(a, b)` to compare values",
+    "Any": "join conditions with `or`",
+    "All": "join conditions with `and`",
+    "Concat": 'it joins the rows of one column, as in `Concat(:a, separator = "; ")`; for one row, write "{:a} {:b}"',
+}
 
 
 class _Aggregate(NamedTuple):
@@ -25,6 +33,8 @@ class _Aggregate(NamedTuple):
 
     op: str
     usage: str = "values"
+    # For `Any` and `All`: the value of the condition that one row is enough to decide by.
+    seeks: bool | None = None
 
     @property
     def operator(self) -> AggregateOperator:
@@ -35,6 +45,7 @@ class _Options(NamedTuple):
     where: Argument | None
     per: Argument | None
     order: Argument | None
+    separator: str | None = None
 
 
 def _add(name: str, aggregate: _Aggregate, description: str, example: str = "games:score") -> None:
@@ -78,6 +89,37 @@ _add(
     "The value in the last row, even if it is null. As a window with an `order`, it is the last up to this row.",
     "games:ship, order = :played",
 )
+_add(
+    "Any",
+    _Aggregate("max", "condition", seeks=True),
+    "Whether the condition holds in some row. It is false for no rows.",
+    "games:level > 10",
+)
+_add(
+    "All",
+    _Aggregate("max", "condition", seeks=False),
+    "Whether the condition holds in every row. It is true for no rows. An empty cell of a true-or-false column is "
+    "skipped, but `:a > 0` is false where `:a` is null.",
+    "games:score >= 0",
+)
+
+
+@FUNCTIONS.add("Concat", usage="values, separator =, where =, order =")
+def concat(
+    call: Call,
+    *arguments: Argument,
+    separator: Argument | None = None,
+    where: Argument | None = None,
+    per: Argument | None = None,
+    order: Argument | None = None,
+) -> Value:
+    """The values as one text, in the order of their rows or in `order`, with `separator` (", " by default) between
+    them. It skips nulls, and is null for no values. To name each value once, use `Unique` first.
+
+        games |> Unique(:difficulty, :genome) |> Group(:difficulty, genomes = Concat(:genome))
+    """
+    options = _Options(where, per, order, separator.string() if separator else None)
+    return _evaluate(call, _Aggregate("listing"), list(arguments), options)
 
 
 @FUNCTIONS.add("ApproxQuantile")
@@ -100,8 +142,9 @@ def _evaluate(call: Call, aggregate: _Aggregate, arguments: list[Argument], opti
         raise call.error("`Quantile` needs a fraction.", "write `Quantile(:a, 0.95)`")
     whole, arguments = _whole_table(call, arguments)
     if len(arguments) != aggregate.operator.operand_count and (arguments or aggregate.op != "count"):
-        hints = {"Min": "write `Least(a, b)` to compare values", "Max": "write `Greatest(a, b)` to compare values"}
-        raise call.error(f"`{call.name}` cannot take {len(arguments)} values.", hints.get(call.name, usage))
+        raise call.error(
+            f"`{call.name}` cannot take {len(arguments)} values.", _SEVERAL_VALUES_HINTS.get(call.name, usage)
+        )
     outer = call.context.rows
     if whole and options.per and outer and outer.table == whole:
         whole = None
@@ -112,7 +155,8 @@ def _evaluate(call: Call, aggregate: _Aggregate, arguments: list[Argument], opti
     if options.per and not rows.windows:
         hint = "`Group` with it as a further key, and use `per` in a `Derive` after that"
         raise options.per.error("`per` works only in `Derive`.", hint)
-    measure = _measure(call, aggregate, arguments, options, rows, 0.5 if call.name == "Median" else fraction)
+    detail = {"Median": 0.5, "Concat": options.separator}.get(call.name, fraction)
+    measure = _measure(call, aggregate, arguments, options, rows, detail)
     names = [each.value.name for each in arguments if isinstance(each.value, Scalar | Column) and each.value.name]
     label = "count" if aggregate.op == "count" else "_".join([call.name.lower().removeprefix("count"), *names[:1]])
     return Scalar(steps.aggregate_of(whole, measure), None, label) if whole else Scalar(measure, rows.table, label)
@@ -159,9 +203,8 @@ def _measure(
 
     for argument in arguments:
         argument.in_scope(rows).reject_quoted_column()
-    values = tuple(
-        row_expr(each, *aggregate.operator.accepts, ordered=aggregate.op in ("min", "max")) for each in arguments
-    )
+    accepts = aggregate.operator.accepts if aggregate.seeks is None else ("bool",)
+    values = tuple(row_expr(each, *accepts, ordered=aggregate.op in ("min", "max")) for each in arguments)
     if aggregate.op == "count" and values and values[0].type == BOOL and not isinstance(values[0], Ref):
         condition = arguments[0].span.text
         hint = f"write `{call.span.text.replace(condition, f'where = {condition}', 1)}`"
@@ -176,6 +219,10 @@ def _measure(
     if options.order and not (by_position or rows.windows):
         raise options.order.error(f"`order` changes nothing for `{call.name}` here.")
 
+    if aggregate.seeks is not None:
+        # With the test in `where`, a site stores no more than the answer for each group, even if an input is tested.
+        where = all_of([where or TRUE, _has_value(values[0], aggregate.seeks)])
+
     def build(operands: tuple[Expr, ...]) -> Expr:
         type_ = aggregate.operator.result_type or operands[0].type
         if options.per or (order and rows.windows):
@@ -184,7 +231,16 @@ def _measure(
             return Window(aggregate.op, operands, type_, per, order, where, frame, detail=detail)  # type: ignore[arg-type]
         return Measure(aggregate.op, operands, type_, where, order, detail)
 
+    if aggregate.seeks is not None:
+        return (is_not_null if aggregate.seeks else is_null)(build((TRUE,)))
+    if aggregate.op == "listing" and values[0].type != TEXT:
+        return build((Apply("to_text", values, TEXT),))
     return aggregate_amounts(build, values) if aggregate.operator.accepts == AMOUNTS else build(values)
+
+
+def _has_value(condition: Expr, value: bool) -> Expr:
+    """Return a test that a condition has this value, which null never has."""
+    return condition if value else predicate("eq", condition, FALSE)
 
 
 def aggregate_amounts(build: Callable[[tuple[Expr, ...]], Expr], values: tuple[Expr, ...]) -> Expr:

@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+import math
+
 from dmgen.language.evaluation.argument import Argument
 from dmgen.language.evaluation.builtin import FunctionGroup
 from dmgen.language.evaluation.call import Call
@@ -82,6 +84,29 @@ def pow_(call: Call, number: Argument, power: Argument) -> Expr:
     Pow(2, 10)
     """
     return _on_floats("pow", number, power)
+
+
+def _add_trigonometry(name: str, description: str, example: str) -> None:
+    @FUNCTIONS.add(name, doc=f"{description}\n\n{name}({example})")
+    def function(call: Call, number: Argument) -> Expr:
+        return _on_floats(name.lower(), number)
+
+
+_add_trigonometry("Sin", "The sine of an angle in radians.", "30 * Pi() / 180")
+_add_trigonometry("Cos", "The cosine of an angle in radians.", "Pi()")
+_add_trigonometry("Tan", "The tangent of an angle in radians.", "Pi() / 4")
+_add_trigonometry("Asin", "The angle in radians that has this sine; null outside -1 to 1.", "0.5")
+_add_trigonometry("Acos", "The angle in radians that has this cosine; null outside -1 to 1.", "0.5")
+_add_trigonometry("Atan", "The angle in radians that has this tangent.", "1")
+
+
+@FUNCTIONS.add("Pi")
+def pi(call: Call) -> Expr:
+    """The number π, which is 180 degrees in radians.
+
+    Pi()
+    """
+    return Literal(math.pi, FLOAT)
 
 
 @FUNCTIONS.add("Bin")

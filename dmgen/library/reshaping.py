@@ -17,7 +17,7 @@ from dmgen.library.tables import named_columns, one_column
 from dmgen.plan import exprs, nodes, steps
 from dmgen.plan.checks.iso_weeks import require_matching_year
 from dmgen.plan.nodes import ONE_ROW, Apply, Expr, Literal, Measure, Plan, Ref, Uses
-from dmgen.plan.pivot_columns import with_pivot_columns_of
+from dmgen.plan.pivot_columns import pivot_columns, with_pivot_columns_of
 from dmgen.plan.types import DATE, INT, NULL, TEXT, Field, Type, common_type, fineness, list_of, matching_names
 from dmgen.plan.value_format import as_text
 
@@ -89,21 +89,34 @@ def pivot(call: Call, table: Argument, *keys: Argument, columns: Argument, value
     return nodes.Pivoted(group_by(plan, result_columns), frozenset(value_by_name), present)
 
 
-@FUNCTIONS.add("Unpivot", usage="table, :a, :b, ..., name =, value =")
+@FUNCTIONS.add("Unpivot", usage="table, :a, :b, ..., keep =, name =, value =")
 def unpivot(
-    call: Call, table: Argument, *columns: Argument, name: Argument | None = None, value: Argument | None = None
+    call: Call,
+    table: Argument,
+    *columns: Argument,
+    keep: Argument | None = None,
+    name: Argument | None = None,
+    value: Argument | None = None,
 ) -> Plan:
     """A row for each of these columns of each row, with the column's name in `name` and its cell in `value`. The
-    arguments `name` and `value` rename those two.
+    arguments `name` and `value` rename those two. `keep = [:a, :b]` lists the columns that stay, and then all others
+    become rows unless some are named.
 
         games |> Select(:ship, :score, :level) |> Unpivot(:score, :level, name = "measure")
     """
     plan = table.table()
     names = list(dict.fromkeys(each for column in columns for each in column.column_names(plan)))
+    kept = keep.column_names(plan) if keep else [each for each in plan.refs if each not in names]
+    if keep and not columns:
+        # A placeholder stands for a column of rows that the viewer may not see.
+        names = [each for each in plan.refs if each not in kept and not steps.is_placeholder(plan, each)]
     if not names:
-        raise call.error("`Unpivot` needs the columns to turn into rows.", "write `Unpivot(table, :a, :b)`")
-    cells, _ = unify([columns[0].with_value(Scalar(plan.refs[each], plan)) for each in names])
-    others: dict[str, Expr] = {each: ref for each, ref in plan.refs.items() if each not in names}
+        hint = "write `Unpivot(table, :a, :b)`, or list only the columns that stay: `keep = [:id]`"
+        raise call.error("`Unpivot` needs the columns to turn into rows.", hint)
+    if keep and (both := [each for each in names if each in kept]):
+        raise keep.error(f"`{both[0]}` cannot both stay and become rows.")
+    cells = _stacked_cells(columns[0] if columns else keep or table, plan, names)
+    others: dict[str, Expr] = {each: ref for each, ref in plan.refs.items() if each in kept}
     label, content = name.string() if name else "name", value.string() if value else "value"
     if len({*others, label, content}) < len(others) + 2:
         raise call.error("This would give two columns the same name.", 'write `name = "..."` or `value = "..."`')
@@ -111,7 +124,22 @@ def unpivot(
     branches = [(exprs.predicate("eq", which, exprs.text(each)), cell) for each, cell in zip(names, cells, strict=True)]
     exploded = nodes.Explode(plan, which.name, Literal(names, list_of(TEXT)))
     cell = exprs.case(branches[:-1], cells[-1]).with_(detail=exprs.EVERY_BRANCH) if len(cells) > 1 else cells[0]
-    return steps.select(exploded, others | {label: which, content: cell})
+    rows = steps.select(exploded, others | {label: which, content: cell})
+    pivot = None if columns else pivot_columns(plan)
+    return steps.where(rows, pivot.has_column(rows.refs[label])) if pivot else rows
+
+
+def _stacked_cells(argument: Argument, table: Plan, names: Sequence[str]) -> list[Expr]:
+    """Return these columns in one type. An error points at `argument`."""
+    cells = [argument.with_value(Scalar(table.refs[each], table)) for each in names]
+    typed = [ref for each in names if (ref := table.refs[each]).type != NULL]
+    for other in typed[1:]:
+        first = typed[0]
+        if common_type(first.type, other.type) is None and not (first.type.ambiguity or other.type.ambiguity):
+            clash = f"`{first.name}` is {describe_type(first.type)} and `{other.name}` is {describe_type(other.type)}"
+            hint = "list one of them in `keep`, or convert or `Drop` it first"
+            raise argument.error(f"The columns that become rows must be of one type, but {clash}.", hint)
+    return unify(cells)[0]
 
 
 @FUNCTIONS.add("Explode", named=True, usage="table, :list or name = list")

@@ -13,7 +13,7 @@ from itertools import pairwise
 from typing import Literal as OneOf
 from typing import Protocol
 
-from dmgen.plan.exprs import all_of, case, cast, coalesce, integer, predicate
+from dmgen.plan.exprs import TRUE, all_of, case, cast, coalesce, integer, predicate
 from dmgen.plan.nodes import Apply, Expr, Literal, Measure
 from dmgen.plan.types import FLOAT, INT, TEXT, Type
 
@@ -23,6 +23,7 @@ _SPLIT_EXPONENTS = (26, 0, -26, -52)
 _MAX_SPLIT_FLOAT = 1e30
 # The `detail` of a partial sum that gives infinity in place of NaN. NaN is stored as null, which a total would skip.
 NAN_AS_INFINITY = "NaN as infinity"
+DEFAULT_SEPARATOR = ", "
 
 
 class FirstStage(Protocol):
@@ -126,8 +127,8 @@ AGGREGATES = {
     "corr": AggregateOperator("Corr", ("number",), FLOAT, operand_count=2),
     "first": AggregateOperator("First", reads_order=True, reveals="one value"),
     "last": AggregateOperator("Last", reads_order=True, reveals="one value"),
-    # The labels of an input's chosen options, joined by commas.
-    "listing": AggregateOperator("listing", ("text",), TEXT, reads_order=True),
+    # Its `detail` is the separator, if that is not `DEFAULT_SEPARATOR`.
+    "listing": AggregateOperator("Concat", (), TEXT, reads_order=True),
 }
 # The aggregates that only the page computes. DuckDB and Spark decline them.
 PAGE_ONLY_AGGREGATES = frozenset(["pooled_stddev"])
@@ -138,6 +139,13 @@ def with_empty_default(measure: Measure, value: Expr) -> Expr:
     return coalesce(value, cast(integer(0), value.type)) if AGGREGATES[measure.op].is_zero_when_empty else value
 
 
+def is_row_test(expr: Expr | None) -> bool:
+    """Whether it is the measure behind `Any` and `All`: true if its `where` holds for some row, and else null."""
+    return isinstance(expr, Measure) and expr.op == "max" and expr.args == (TRUE,)
+
+
 def measure_label(measure: Measure) -> str:
     """Return the name of the function that a user writes for this measure."""
+    if is_row_test(measure):
+        return "Any"
     return "Median" if measure.op == "quantile" and measure.detail == 0.5 else AGGREGATES[measure.op].label

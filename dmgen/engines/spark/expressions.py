@@ -52,9 +52,13 @@ class SparkExpressionWriter(ExpressionWriter):
         if measure.op in ("first", "last"):
             return self._first_or_last(measure)
         if measure.op == "listing":
-            ordered = named_struct([_ascending(self._source.order), value := self.value(measure.args[0])])
-            return f"CASE WHEN count({value}) > 0 THEN array_join(sort_array(collect_list({ordered})).f1, ', ') END"
+            return self._listing(measure, "")
         return self._aggregate(measure, "")
+
+    def _joined(self, expr: Measure | Window, value: str, separator: str, over: str) -> str:
+        placed = named_struct([_ascending([*self.sort_keys(expr.order), *self._source.order]), value])
+        items = f"sort_array(collect_list(CASE WHEN {value} IS NOT NULL THEN {placed} END){over}).f1"
+        return f"CASE WHEN count({value}){over} > 0 THEN array_join({items}, {separator}) END"
 
     def _filter(self, where: Expr | None) -> str:
         # Not every Spark version allows FILTER in a window, so `_aggregate` turns the excluded values into nulls.

@@ -9,12 +9,13 @@ from dmgen.engines.sql.dialect import SqlDialect
 from dmgen.engines.sql.query_builder import OrderKey, Relation, order_by
 from dmgen.engines.sql.scalars import scalar_sql
 from dmgen.engines.sql.scalars.logic import NULLABLE_PREDICATES, plain_equality
+from dmgen.engines.sql.scalars.strings import TOO_LONG
 from dmgen.errors import DmError
 from dmgen.language import limits
 from dmgen.plan.exprs import TRUE, all_of, is_not_null
 from dmgen.plan.nodes import Apply, Cell, Expr, InTable, Literal, Measure, Plan, Ref, SortKeys, Window
-from dmgen.plan.operators import NAN_AS_INFINITY
-from dmgen.plan.types import DURATION, FLOAT, NULL, Duration
+from dmgen.plan.operators import DEFAULT_SEPARATOR, NAN_AS_INFINITY
+from dmgen.plan.types import DURATION, FLOAT, NULL, TEXT, Duration
 
 # {over} is the FILTER and OVER clauses.
 _AGGREGATES = {
@@ -55,7 +56,7 @@ class ExpressionWriter:
                 return f"coalesce({self.condition(expr)}, FALSE)"
             case Apply():
                 return self._apply(expr, [self.value(arg) for arg in expr.args])
-            case Measure() if expr.detail == NAN_AS_INFINITY:
+            case Measure(op="sum") if expr.detail == NAN_AS_INFINITY:
                 # NaN is greater than every other float.
                 return f"least({self._measure(expr)}, {self._dialect.literal(math.inf, FLOAT)})"
             case Measure():
@@ -106,8 +107,18 @@ class ExpressionWriter:
             order = order_by([*self.sort_keys(measure.order), *self._source.order])
             return f"{measure.op}({self.value(measure.args[0])}{order}){self._filter(measure.where)}"
         if measure.op == "listing":
-            return f"string_agg({self.value(measure.args[0])}, ', '{order_by(self._source.order)})"
+            return self._listing(measure, "")
         return self._aggregate(measure, self._filter(measure.where))
+
+    def _listing(self, expr: Measure | Window, over: str) -> str:
+        """Write `Concat`, which fails where its result is too long."""
+        separator = self._dialect.literal(DEFAULT_SEPARATOR if expr.detail is None else expr.detail, TEXT)
+        joined = self._joined(expr, self._only_where(expr, self.value(expr.args[0])), separator, over)
+        return self._dialect.error_if(f"{self._dialect.byte_length}({joined}) > {limits.TEXT_BYTES}", TOO_LONG, joined)
+
+    def _joined(self, expr: Measure | Window, value: str, separator: str, over: str) -> str:
+        order = "" if over else order_by([*self.sort_keys(expr.order), *self._source.order])
+        return f"string_agg({value}, {separator}{order}){over}"
 
     def _aggregate(self, expr: Measure | Window, over: str) -> str:
         # The engine computes an argument before it applies FILTER, so an excluded row could raise an error.
@@ -183,6 +194,8 @@ class ExpressionWriter:
             return f"{window.op}({self.value(window.args[0])}, {window.reach}) OVER ({ordered})"
         if window.op in ("first", "last"):
             return self._first_or_last_window(window, partition, ordered)
+        if window.op == "listing":
+            return self._listing(window, f" OVER ({ordered} {_ordered_frame(window)})")
         start = f"{window.reach - 1}" if window.frame == "moving" else "UNBOUNDED"
         over = partition if window.frame == "all" else f"{ordered} ROWS {start} PRECEDING"
         return self._aggregate(window, f"{self._filter(window.where)} OVER ({over})")
@@ -194,9 +207,7 @@ class ExpressionWriter:
         # The value is wrapped in a struct, so that IGNORE NULLS skips only the rows that `where` excludes.
         is_included = self.condition(window.where) if window.where else "TRUE"
         wrapped = f"CASE WHEN {is_included} THEN {{'v': {self.value(window.args[0])}}} END"
-        end = "UNBOUNDED FOLLOWING" if window.frame == "all" else "CURRENT ROW"
-        frame = f"ROWS BETWEEN UNBOUNDED PRECEDING AND {end}"
-        return f"({window.op}_value({wrapped} IGNORE NULLS) OVER ({ordered} {frame})).v"
+        return f"({window.op}_value({wrapped} IGNORE NULLS) OVER ({ordered} {_ordered_frame(window)})).v"
 
     def _calendar_window(self, window: Window, reach: Duration, partition: str) -> str:
         """Write a window whose reach is a duration instead of a number of rows."""
@@ -228,6 +239,10 @@ class ExpressionWriter:
             tests.insert(0, f"row_time = {time[1]}")
         rows = f"SELECT {', '.join([*keys, f'{aggregate} AS found'])} FROM {self._source.name} GROUP BY ALL"
         return f"(SELECT found FROM ({rows}) WHERE {' AND '.join(tests) or 'TRUE'})"
+
+
+def _ordered_frame(window: Window) -> str:
+    return f"ROWS BETWEEN UNBOUNDED PRECEDING AND {'UNBOUNDED FOLLOWING' if window.frame == 'all' else 'CURRENT ROW'}"
 
 
 def _only_column(table: Relation) -> str:

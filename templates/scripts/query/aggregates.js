@@ -247,9 +247,9 @@ export const AGGREGATES = {
     return firsts;
   },
   last: ([{ codes, values }], groups) => Array.from(lastRows(groups), (row) => (row < 0 ? null : values[codes[row]])),
-  listing: ([vector], { ids, count }) => {
+  listing: ([vector], { ids, count }, { detail: separator }) => {
     const lists = new Array(count).fill(null);
     toValues(vector).forEach((text, i) => (lists[ids[i]] ??= []).push(text));
-    return lists.map((texts) => texts && texts.join(", "));
+    return lists.map((texts) => texts && texts.join(separator ?? ", "));
   },
 };

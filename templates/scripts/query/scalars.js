@@ -150,6 +150,12 @@ export const SCALARS = {
   log: plain((number, base) => Math.log10(number || NaN) / (Math.log10(base || NaN) || NaN)),
   exp: plain(Math.exp),
   pow: plain((base, exponent) => (base === 1 ? 1 : base ** exponent)),
+  sin: plain(Math.sin),
+  cos: plain(Math.cos),
+  tan: plain(Math.tan),
+  asin: plain(Math.asin),
+  acos: plain(Math.acos),
+  atan: plain(Math.atan),
   floor: floor(1),
   ceil: floor(-1),
   round: strict(({ operandTypes: [{ kind, scale = 0 }], type, detail: places }) => {

@@ -49,6 +49,7 @@ SCALARS = _templates("""
     float: <float> + <int> ; <float> * 0.5 ; <int> / 4 ; <float> % 2 ; Abs(<float>) ; Greatest(<float>, <int>)
     rough: <number> / <number> ; Sqrt(<number>) ; Log(<number>) ; Log(<number>, 10) ; Exp(<small> / 100) ; <rough> * 2
     rough: Pow(<small>, 2) ; Pow(<small>, 0.5) ; Round(<float>, 2) ; Bin(<float>, 0.1) ; <duration> / 1h
+    rough: Sin(<int>) + 2 ; Cos(<int>) + 2 ; Tan(<int>) ; Asin(<int> / 4) ; Acos(<int> / 4) ; Atan(<number>) / Pi()
     text: Upper(<text>) ; Lower(<text>) ; Trim(<text>) ; <text> + <text> ; Substring(<text>, 1) ; <row>:name
     text: Substring(<text>, -2, 1) ; Replace(<text>, "a", "\U0001f600") ; Split(<text>, ",", 1) ; <list>[0] ; <list>[-1]
     text: ToText(<key>) ; ToText(<list>) ; ToText(<row>) ; "{<key>} and {<key>}" ; "{<text>} by {one}" ; "in {some}"
@@ -60,7 +61,7 @@ SCALARS = _templates("""
     bool: Contains(<text>, "a") ; StartsWith(<text>, <text>) ; EndsWith(<text>, "b") ; Contains(<list>, <text>)
     bool: <duration> > 1d ; <small> in 1..4 ; <text> in names:g ; <text> in one ; <int> in numbers
     bool: <date> in when ; <period> <= <moment>
-    period: Month(<moment>) ; Week(<moment>) ; Quarter(<moment>) ; Year(<moment>) ; Year(<period>) + 1y
+    period: Period(<moment>, "quarter") ; Month(<moment>) ; Week(<moment>) ; Quarter(<moment>) ; Year(<moment>) ; Year(<period>) + 1y
     date: Day(<moment>) ; ToDate(<time>)
     date: <date> + 1mo ; <date> - 10d ; Least(<date>, <date>) ; <date> ?? when:start
     time: Hour(<time>) ; <time> + 1d ; <time> - 1mo ; <time> + 90min ; ToTime(<date>) ; <time> + <duration>
@@ -74,12 +75,14 @@ MERGED_AGGREGATES = _templates("""
     same: Sum(<number>) ; Sum(<number>) ; Sum(<rough>) ; Sum(<duration>) ; Min(<key>) ; Max(<key>) ; Max(<rough>)
     rough: Mean(<number>) ; Mean(<rough>) ; StdDev(<number>)
     duration: Mean(<duration>)
+    bool: Any(<bool>) ; All(<bool>) ; Any(<int> in numbers) ; All(<number> > least)
 """)
 AGGREGATES = MERGED_AGGREGATES + _templates("""
     same: First(<any>) ; Last(<any>)
     int: CountDistinct(<list>) ; CountDistinct(<row>)
     rough: Median(<number>) ; Quantile(<small>, 0.9) ; Quantile(<small>, 0) ; Corr(<number>, <number>) + 2
     duration: Median(<duration>)
+    text: Concat(<text>) ; Concat(<key>, separator = "")
 """)
 # The page declines these operations, but they work on a value that an aggregate picks.
 PICKED_VALUES = _templates("""
@@ -88,7 +91,10 @@ PICKED_VALUES = _templates("""
     float: ToNumber(Min(:h), otherwise = 0)
     period: ToDate("19" + First(:h), "%Y", otherwise = null)
 """)
-ORDERED_AGGREGATES = _templates("same: First(<any>, order = <key>) ; Last(<any>, order = Desc(<key>))")
+ORDERED_AGGREGATES = _templates("""
+    same: First(<any>, order = <key>) ; Last(<any>, order = Desc(<key>))
+    text: Concat(<text>, separator = "|", order = Desc(<key>))
+""")
 # The columns whose gaps `Complete` fills.
 AXES = _templates("""
     date: Day(<date>) ; Day(<date>)

@@ -39,6 +39,10 @@ def _quantile(values, fraction):
     return float(ordered[below] + part * (ordered[min(below + 1, len(ordered) - 1)] - ordered[below]))
 
 
+def _concat(values):
+    return "; ".join(value if isinstance(value, str) else str(value).lower() for value in values) if values else None
+
+
 # What each takes, the kind that it gives (None for that of its values), a further argument, and its meaning.
 _AGGREGATES = {
     "Count": (NUMBERS, "int", "", len),
@@ -52,13 +56,16 @@ _AGGREGATES = {
     "StdDev": (("int", "float"), "rounded", "", lambda values: statistics.stdev(values) if values[1:] else None),
     "First": (KEYS, None, "", lambda values: values[0] if values else None),
     "Last": (KEYS, None, "", lambda values: values[-1] if values else None),
+    "Concat": (("text", "bool"), "text", ', separator = "; "', _concat),
+    "Any": (("bool",), "bool", "", any),
+    "All": (("bool",), "bool", "", all),
 }
 
 
 def aggregate(terms, options=""):
     name = terms.random.choice([*_AGGREGATES, "Sum", "rows"])
     takes, gives, further, meaning = _AGGREGATES.get(name, ((), None, "", None))
-    value = terms.value(*takes, depth=1)
+    value = terms.condition(1) if takes == ("bool",) and terms.random.random() < 0.5 else terms.value(*takes, depth=1)
     where = terms.condition(1) if terms.random.random() < 0.4 else None
     options += f", where = {where.text}" if where else ""
 

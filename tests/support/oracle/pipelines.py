@@ -26,6 +26,7 @@ class Pipelines:
         table = self.random.choice(self.sources)
         steps = [self.where, self.where_in, self.select, self.derive, self.windowed, self.windowed, self.drop]
         steps += [self.group, self.sort, self.take, self.top, self.distinct, self.join, self.join, self.union]
+        steps += [self.unpivot]
         for _ in range(length):
             terms = Terms(self.random, table.kinds)
             if not terms.column(*KEYS) or len(table.rows) > 300:
@@ -59,7 +60,7 @@ class Pipelines:
         return table.then(f"Where({key.text} {'not ' * negated}in ({other.text}){theirs.text})", rows)
 
     def select(self, table, terms):
-        made, written = self._named(table, lambda: terms.quotient() or terms.value(*KEYS), 2)
+        made, written = self._named(table, lambda: terms.quotient() or terms.trigonometry() or terms.value(*KEYS), 2)
         existing = self._columns(table, 4)
         return self._projected(table, "Select", [*(term.text for term in existing.values()), *written], existing | made)
 
@@ -167,6 +168,18 @@ class Pipelines:
             pairs += [(dict.fromkeys(table.kinds) | {name: b[name] for name in on}, b) for b in lone]
         rows = [a | {new: b[name] for name, new in names.items()} for a, b in pairs]
         return table.then(call, rows, table.kinds | {new: other.kinds[name] for name, new in names.items()})
+
+    def unpivot(self, table, terms):
+        kind = terms.column(*KEYS).kind
+        stacked = [name for name, each in table.kinds.items() if each == kind]
+        kept = {name: each for name, each in table.kinds.items() if each != kind}
+        if kept.keys() & {"name", "value"}:
+            return table
+        rows = [
+            {each: row[each] for each in kept} | {"name": n, "value": row[n]} for row in table.rows for n in stacked
+        ]
+        written = ", ".join(column(*each).text for each in kept.items())
+        return table.then(f"Unpivot(keep = [{written}])", rows, kept | {"name": "text", "value": kind})
 
     def union(self, table, terms):
         other = self.pipeline(self.random.randint(0, 2))

@@ -109,6 +109,17 @@ class Terms:
             return None
         return strict(f"({a.text} / {b.text})", "rounded", lambda x, y: float(x) / float(y) if y else None, a, b)
 
+    def trigonometry(self):
+        a = self.value("int", "float", depth=0)
+        if not a or self.random.random() < 0.8:
+            return None
+        name = self.random.choice(["sin", "cos", "tan", "asin", "acos", "atan"])
+
+        def of(number):
+            return None if name in ("asin", "acos") and abs(number) > 1 else getattr(math, name)(number) / math.pi
+
+        return strict(f"({name.title()}({a.text}) / Pi())", "rounded", of, a)
+
     def _made_from(self, a, depth):
         pick = self.random.choice
         other = self.value(a.kind, depth=depth) if a.kind in MOMENTS or pick([0, 1]) else self.literal(a.kind)

@@ -20,6 +20,7 @@ _TEMPLATES = {
     "log": f"nullif(log10(nullif({{0}}, 0)) / nullif(log10(nullif({{1}}, 0)), 0), {_NAN})",
     "exp": "exp({0})",
     "pow": f"nullif(pow({{0}}, {{1}}), {_NAN})",
+    **{op: f"nullif({op}({{0}}), {_NAN})" for op in ("sin", "cos", "tan", "asin", "acos", "atan")},
 }
 WRITERS.update(_TEMPLATES)
 

@@ -12,7 +12,7 @@ from dmgen.plan.nodes import Apply, Expr, Literal
 from dmgen.plan.types import MAX_DIGITS
 
 _SPACE = r"[\s\x0b\x85\p{{Z}}]"
-_TOO_LONG = f"A text value here grows past the limit of {limits.TEXT_BYTES:,} bytes."
+TOO_LONG = f"A text value here grows past the limit of {limits.TEXT_BYTES:,} bytes."
 _LONG_LITERAL = 1_000
 _TEMPLATES = {
     "contains": "contains({0}, {1})",
@@ -48,7 +48,7 @@ def _concatenate(operation: Apply, args: Sequence[str], dialect: SqlDialect) -> 
     if len(long) < 2:
         return sql
     total = " + ".join(f"coalesce({dialect.byte_length}({arg}), 0)" for arg in long)
-    return dialect.error_if(f"{total} > {limits.TEXT_BYTES}", _TOO_LONG, sql)
+    return dialect.error_if(f"{total} > {limits.TEXT_BYTES}", TOO_LONG, sql)
 
 
 def _may_be_long(part: Expr) -> bool:
@@ -66,7 +66,7 @@ def _replace(operation: Apply, args: Sequence[str], dialect: SqlDialect) -> str:
         return sql
     size = dialect.byte_length
     found = f"({size}({text}) - {size}(replace({text}, {old}, ''))) / nullif({size}({old}), 0)"
-    return dialect.error_if(f"{found} * ({size}({new}) - {size}({old})) > {limits.TEXT_BYTES}", _TOO_LONG, sql)
+    return dialect.error_if(f"{found} * ({size}({new}) - {size}({old})) > {limits.TEXT_BYTES}", TOO_LONG, sql)
 
 
 @writer_for("to_text")
