@@ -47,7 +47,9 @@ def chart(name: str, channels: Sequence[str] = ("color", "facet")) -> Callable[[
 
         # Imported by anything but `load_functions`, such as a test, the file only defines plain functions.
         group = _custom_charts.get(FunctionGroup(""))
-        if name in BUILTINS or name in group.by_name or not name.isidentifier():
+        # As a program's own definition does, it may take the name of a built-in function that draws nothing.
+        is_drawn = name in BUILTINS and BUILTINS[name].group in ("Visualizations", "Layout")
+        if is_drawn or name in group.by_name or not name.isidentifier():
             raise ValueError(f"a chart cannot be called `{name}`")
         add_xy_chart(group, name, function.__doc__ or "", channels, needs_amount=False, custom_function=make_spec)
         return function

@@ -46,3 +46,8 @@ def test_charts_from_an_imported_module_survive_a_reload(project, monkeypatch):
     assert "Dots" in load_functions(project.root)
     project.write("templates/style.css", "a {}")
     assert "Dots" in load_functions(project.root)
+
+
+def test_a_custom_chart_may_have_the_name_of_a_function_that_draws_nothing(project):
+    project.write("templates/charts.py", CHARTS.format(name="Period"))
+    assert load_functions(project.root)["Period"].group == "Visualizations"
