@@ -25,6 +25,9 @@ UNROLLED_OPTIONS = 200
 LOOPED_STATEMENTS = 1_000_000
 LOOP_ITERATIONS = 1_000
 PIVOT_COLUMNS = 1_000
+# A table that is written in a program, and those of its rows that hold more than literals.
+INLINE_CELLS = 10_000
+COMPUTED_INLINE_ROWS = 100
 LIST_DEPTH = 3
 SERIES_STEPS = 10_000_000
 # The size of a string that `+`, interpolation or `Replace` produces.
