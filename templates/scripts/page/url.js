@@ -121,7 +121,8 @@ function pushHistory() {
   url.search = pendingSearch;
   pendingSearch = null;
   if (url.href === location.href) return;
-  if (pendingEdit && pendingEdit === editOfEntry) history.replaceState(null, "", url);
-  else history.pushState(null, "", url);
+  // The state holds the settings of the grids, which a change of an input keeps.
+  if (pendingEdit && pendingEdit === editOfEntry) history.replaceState(history.state, "", url);
+  else history.pushState(history.state, "", url);
   editOfEntry = pendingEdit;
 }
