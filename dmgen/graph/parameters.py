@@ -69,9 +69,12 @@ def default_choice(parameter: Parameter, options: Sequence[Record]) -> Sequence[
         return fallback
     is_fixed = not parameter.options.parameters
     type_ = parameter.options.fields[0].type
+    if parameter.kind == "span" and len(parameter.default) == 1:
+        preset = list(parameter.options.refs).index(parameter.default[0])
+        return [index for index, option in enumerate(options) if option[preset]]
     if parameter.kind == "span":
         start, end = parameter.default
-        chosen = [index for index, (low, high) in enumerate(options) if start < high and low < end]
+        chosen = [index for index, (low, high, *_) in enumerate(options) if start < high and low < end]
         if chosen and (options[chosen[0]][0] < start or end < options[chosen[-1]][1]):
             low, high = (as_text(bound, type_) for bound in (options[chosen[0]][0], options[chosen[-1]][1]))
             nearest = f"the nearest whole steps run from {low} up to {high}"
@@ -81,6 +84,11 @@ def default_choice(parameter: Parameter, options: Sequence[Record]) -> Sequence[
         return chosen
     indexes = {option[0]: index for index, option in enumerate(options)}
     for value in parameter.default:
+        if value not in indexes and is_fixed and parameter.step:
+            nearest = as_text(min(indexes, key=lambda each: abs(each - value)), type_)
+            raise DmError(
+                f"The default of `{parameter.name}` is not one of its steps.", hint=f"the nearest is {nearest}"
+            )
         if value not in indexes and is_fixed:
             hint = suggest(as_text(value, type_), (as_text(each, type_) for each in indexes), "options")
             raise DmError(f"The default `{as_text(value, type_)}` is not an option of `{parameter.name}`.", hint=hint)

@@ -14,16 +14,15 @@ from dmgen.plan.passes.page.column_labels import plain_names, source_tables
 from dmgen.plan.passes.page.disclosure import Disclosure, find_disclosure, require_public_order
 from dmgen.plan.passes.page.nodes import CannotEvaluate, Read, Statistics
 from dmgen.plan.passes.page.split import split_plan
-from dmgen.plan.states import state_count
+from dmgen.plan.states import COUNTLESS_STATES, state_count
 from dmgen.plan.tree import walk
 
 MAX_STATES = 2_000
 # Up to this many states, their results are usually smaller than the page's evaluator.
 _FEW_STATES = 256
-_MAX_COUNTED_STATES = 10**15
 _FEWEST_USEFUL_STATES = 3
 # A "wide" input is one whose number of states grows faster than its number of options.
-_WIDE_KINDS = ("set", "span")
+_WIDE_KINDS = ("set", "span", "text")
 # Storing a table's rows takes about as long as precomputing with this many copies of each, one for each state that
 # selects it.
 _MAX_CHEAP_COPIES = 8
@@ -207,9 +206,14 @@ def require_enumerable(plan: Plan, domains: Domains, subject: str) -> None:
 
 
 def fewer_states_hint(parameter: Parameter) -> str:
-    hints = {"set": "make `{}` a `Dropdown`", "span": "give `{}` a longer `step`, or `presets` for dates"}
-    hint = hints.get(parameter.kind, "give `{}` fewer options, or make a page for each with `for`")
-    return hint.format(parameter.name)
+    name = parameter.name
+    if parameter.kind in ("set", "text"):
+        return f"make `{name}` a `Dropdown`"
+    if parameter.kind == "span":
+        return f"give `{name}` a longer `step`, or `presets` and no `step` for dates"
+    if parameter.step:
+        return f"give `{name}` a longer `step`"
+    return f"give `{name}` fewer options, or make a page for each with `for`"
 
 
 def _obstacle_hint(obstacle: CannotEvaluate) -> str:
@@ -269,7 +273,7 @@ def _easiest_to_enumerate_first(widest_first: Sequence[Parameter]) -> list[Param
     parents = {parent for each in widest_first for parent in each.options.parameters}
     return sorted(
         widest_first,
-        key=lambda each: (each.kind != "one", each.kind in _WIDE_KINDS, each not in parents),
+        key=lambda each: (each.kind == "text", each.kind != "one", each.kind in _WIDE_KINDS, each not in parents),
     )
 
 
@@ -277,6 +281,9 @@ def _copies_of_a_row(parameter: Parameter, options: int) -> float:
     """Estimate the number of an input's states that select a given row."""
     if parameter.kind == "set":
         return 2.0 ** min(options - 1, 64)
+    if parameter.kind == "one" and parameter.step:
+        # A slider is usually a threshold or a factor, and not a key that selects a few rows.
+        return options
     return options**2 / 6 + 1 if parameter.kind == "span" else min(2, options + 1)
 
 
@@ -291,7 +298,7 @@ def _count_states(
     if not parameters:
         return 1
     if known is None and not all(domains[each].is_listed for each in parameters):
-        return _MAX_COUNTED_STATES
+        return COUNTLESS_STATES
     first, *rest = parameters
     known = known or {}
     options = domains[first].options_in(known)
@@ -300,7 +307,7 @@ def _count_states(
         states = ({**known, first: state} for state, _ in domains[first].choices(options))
         counts = [_count_states(rest, domains, state, all_pages=all_pages) for state in states]
         return sum(counts) if adds_up else max(counts, default=0)
-    first_count = min(state_count(first.kind, len(options)), _MAX_COUNTED_STATES) if adds_up else 1
+    first_count = min(state_count(first.kind, len(options)), COUNTLESS_STATES) if adds_up else 1
     return first_count * _count_states(rest, domains, known, all_pages=all_pages)
 
 
@@ -314,5 +321,5 @@ def _widest_first(parameters: Iterable[Parameter], domains: Domains) -> list[Par
 
 
 def _describe_states(inputs: Sequence[Parameter], states: int) -> str:
-    count = "countless" if states >= _MAX_COUNTED_STATES else f"{states:,}"
+    count = "countless" if states >= COUNTLESS_STATES else f"{states:,}"
     return f"{quoted_names(inputs)} {'has' if len(inputs) == 1 else 'have'} {count} state{'s' * (states != 1)}"

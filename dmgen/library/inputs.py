@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import math
+from collections.abc import Sequence
 from dataclasses import replace
 from decimal import Decimal
 from fractions import Fraction
@@ -13,57 +14,81 @@ from dmgen.language.evaluation import spans
 from dmgen.language.evaluation.argument import Argument
 from dmgen.language.evaluation.builtin import FunctionGroup
 from dmgen.language.evaluation.call import Call
-from dmgen.language.evaluation.comparisons import PRESET_COLUMN, make_comparable
+from dmgen.language.evaluation.comparisons import make_comparable
+from dmgen.language.evaluation.span_arithmetic import next_value
 from dmgen.language.evaluation.values import Column, InputValue, ListValue, Range, Scalar, SpanValue
 from dmgen.library.bin_widths import Spreads, explicit_width, round_width
+from dmgen.library.conversions import number_format
+from dmgen.library.presets import Preset, default_name, is_named, preset_options, read_presets
+from dmgen.library.sliders import exact_number, slider_values, steps_up_to
 from dmgen.plan import exprs, nodes, steps
 from dmgen.plan.nodes import Apply, Expr, Measure, Parameter, ParameterKind, Picked, Plan
-from dmgen.plan.types import BOOL, FLOAT, GRAINS, INT, Field, Grain, fineness, list_of
-from dmgen.plan.value_format import as_text
+from dmgen.plan.text_search import MAX_SEARCH_LENGTH
+from dmgen.plan.types import BOOL, DATE, FLOAT, GRAINS, INT, NULL, TEXT, Field, Grain, fineness, list_of
 
 FUNCTIONS = FunctionGroup("Inputs")
 _AUTOMATIC_STEPS = 30
 # The controls whose name is a value in itself, and needs no `in`.
-_PLAIN_KINDS = ("Choice", "Toggle")
+_PLAIN_KINDS = ("Choice", "Toggle", "Slider")
 
 
 @FUNCTIONS.add("Dropdown")
 def dropdown(
-    call: Call, values: Argument, *, default: Argument | None = None, label: Argument | None = None
+    call: Call,
+    values: Argument,
+    *,
+    default: Argument | None = None,
+    style: Argument | None = None,
+    label: Argument | None = None,
 ) -> InputValue:
     """One value of a column or a list, or All, which is the default. Use it as `:a in name`.
+    `style = "buttons"` shows the options side by side.
 
     input genome = Dropdown(games:genome, label = "Pilot's genome")
     """
     options = _options(values)
-    return _declare(call, "Dropdown", "one or all", options, label, _defaults(default, options, many=False))
+    declared = _declare(call, "Dropdown", "one or all", options, label, _defaults(default, options, many=False))
+    return _styled(declared, style)
 
 
 @FUNCTIONS.add("MultiSelect")
 def multi_select(
-    call: Call, values: Argument, *, default: Argument | None = None, label: Argument | None = None
+    call: Call,
+    values: Argument,
+    *,
+    default: Argument | None = None,
+    style: Argument | None = None,
+    label: Argument | None = None,
 ) -> InputValue:
     """Any set of values. Choosing none means All, which is the default. Use it as `:a in name`.
+    `style = "buttons"` shows the options side by side.
 
     input ships = MultiSelect(games:ship)
     """
     options = _options(values)
-    return _declare(call, "MultiSelect", "set", options, label, _defaults(default, options, many=True))
+    declared = _declare(call, "MultiSelect", "set", options, label, _defaults(default, options, many=True))
+    return _styled(declared, style)
 
 
 @FUNCTIONS.add("Choice")
 def choice(
-    call: Call, values: Argument, *, default: Argument | None = None, label: Argument | None = None
+    call: Call,
+    values: Argument,
+    *,
+    default: Argument | None = None,
+    style: Argument | None = None,
+    label: Argument | None = None,
 ) -> InputValue:
     """Exactly one value, the first by default. It is a plain value anywhere, also as a column's name: `:"{measure}"`.
-    A list, or a table that the program sorted, keeps its order.
+    A list, or a table that the program sorted, keeps its order. `style = "buttons"` shows the options side by side.
 
-    input measure = Choice(["score", "level"])
+    input measure = Choice(["score", "level"], style = "buttons")
     """
     if values.value == ListValue(()):
         raise values.error("A `Choice` needs at least one value.")
     options = _options(values, is_ranking=True)
-    return _declare(call, "Choice", "one", options, label, _defaults(default, options, many=False))
+    declared = _declare(call, "Choice", "one", options, label, _defaults(default, options, many=False))
+    return _styled(declared, style)
 
 
 @FUNCTIONS.add("Toggle")
@@ -77,6 +102,50 @@ def toggle(call: Call, default: Argument | None = None, *, label: Argument | Non
     return _declare(call, "Toggle", "one", options, label, (is_on,))
 
 
+@FUNCTIONS.add("Slider")
+def slider(
+    call: Call,
+    min_: Argument | None = None,
+    max_: Argument | None = None,
+    *,
+    step: Argument | None = None,
+    default: Argument | None = None,
+    format_: Argument | None = None,
+    label: Argument | None = None,
+) -> InputValue:
+    """A number from `min`, which is 0 unless you give it, to `max`. The `step` is 1 and the default is `min`, unless you
+    give them. It is a plain value anywhere, and exact. `format` is how the control writes it.
+
+        input least = Slider(min = 0, max = 50, step = 1, default = 10)
+    """
+    if max_ is None:
+        raise call.error("A `Slider` needs a `max`.", "write `Slider(min = 0, max = 100)`")
+    options, width = slider_values(min_, max_, step)
+    declared = _declare(call, "Slider", "one", options, label, (exact_number(default).value,) if default else (), width)
+    return _with_details(declared, format=number_format(format_) if format_ else None)
+
+
+@FUNCTIONS.add("Search")
+def search(
+    call: Call, texts: Argument, *, default: Argument | None = None, label: Argument | None = None
+) -> InputValue:
+    """Free text. `:a in name` keeps the rows in which `:a` contains it, ignoring case, and all rows while it is empty.
+    The page does the search, so a view that does not show the column needs `publish "rows"`.
+
+        input ship = Search(games:ship)
+    """
+    column = texts.column()
+    texts.with_value(column).expr("text", "int")
+    for private in call.host.flow(column.plan).private_columns.values():
+        error = private.error("let viewers search it", "search another column")
+        raise texts.error(error.message, error.hint)
+    text = default.string() if default else ""
+    if default and len(text) > MAX_SEARCH_LENGTH:
+        raise default.error(f"A search has at most {MAX_SEARCH_LENGTH} characters.")
+    options = nodes.Values((Field("text", TEXT),), nodes.InlineRows([(text,)]))
+    return _declare(call, "Search", "text", options, label, (text,) if text else ())
+
+
 @FUNCTIONS.add("DateRange")
 def date_range(
     call: Call,
@@ -88,25 +157,32 @@ def date_range(
     label: Argument | None = None,
 ) -> InputValue:
     """A span of whole steps: `"day"` (unless the column is coarser), `"hour"`, `"week"`, `"month"`, `"quarter"` or
-    `"year"`. The default is All, or else a period or a range. With `presets`, it is one of these durations up to
-    the newest value, the first by default, or All. Use it as `:d in name`.
+    `"year"`. The default is All, or else a period or a range. Use it as `:d in name`.
 
-        input when = DateRange(games:played, step = "month")
+    `presets` count from the newest value: durations, `"week to date"` and `"last week"`, and the same for `month`,
+    `quarter` and `year`. The default is then the first preset, or else another or `"all"`. Without a `step`, there are
+    only presets and All.
+
+        input when = DateRange(games:played, step = "day", presets = [30d, "year to date", "last month"])
     """
     column = dates.column()
     values = dates.with_value(column).expr("temporal")
-    if presets:
-        if step:
-            raise step.error("A `DateRange` has `step` or `presets`, not both.")
-        return _presets(call, column, presets, default, label)
-    coarsest: Grain = min(values.type.grain or "day", "day", key=fineness)
-    grain = GRAINS[GRAINS.index(step.choice(GRAINS))] if step else coarsest
-    first, last = (exprs.truncate(bound, grain) for bound in _extent(column))
-    series = Apply("series", (first, exprs.period_end(last), exprs.period_length(grain)), list_of(first.type))
-    starts = steps.from_list("start", series)
-    options = steps.derive(starts, {"end": exprs.period_end(starts.refs["start"])})
-    declared = _declare(call, "DateRange", "span", options, label, _default_span(call, default, first))
-    return declared._replace(span_column=column)
+    oldest, newest = (exprs.cast(each, DATE) if each.type == NULL else each for each in _extent(column))
+    if presets and not step:
+        named = read_presets(presets, newest, are_steps=False)
+        declared = _declare(call, "Presets", "one", preset_options(named), label, (default_name(default, named),))
+    else:
+        coarsest: Grain = min(values.type.grain or "day", "day", key=fineness)
+        grain = GRAINS[GRAINS.index(step.choice(GRAINS))] if step else coarsest
+        first, last = (exprs.truncate(bound, grain) for bound in (oldest, newest))
+        named = read_presets(presets, last, are_steps=True) if presets else []
+        if named and (default is None or is_named(default)):
+            chosen = tuple(filter(None, [default_name(default, named)]))
+        else:
+            chosen = _default_span(call, default, first)
+        declared = _declare(call, "DateRange", "span", _date_steps(first, last, named), label, chosen)
+    labels = tuple((each.name, each.label) for each in named)
+    return _with_details(declared, presets=labels)._replace(span_column=column)
 
 
 @FUNCTIONS.add("Range")
@@ -131,12 +207,12 @@ def range_(
     first, last = (Apply("bin", (bound, width), width.type) for bound in (low, high))
     count = Apply("round", (Apply("divide", (Apply("subtract", (last, first), width.type), width), FLOAT),), INT, 0)
     after = Apply("add", (count, exprs.integer(1)), INT)
-    positions = steps.from_list("step", Apply("series", (exprs.integer(0), after, exprs.integer(1)), list_of(INT)))
+    positions = steps.from_list("step", steps_up_to(after))
     start = Apply("add", (first, Apply("multiply", (positions.refs["step"], width), width.type)), width.type)
     options = steps.select(positions, {"start": start, "end": Apply("add", (start, width), width.type)})
     declared = _declare(call, "Range", "span", options, label, ends, width)
     is_whole = column.expr.type == width.type == INT
-    return declared._replace(input=replace(declared.input, has_whole_numbers=is_whole), span_column=column)
+    return _with_details(declared, has_whole_numbers=is_whole)._replace(span_column=column)
 
 
 @FUNCTIONS.add("Previous")
@@ -148,6 +224,20 @@ def previous(call: Call, span: Argument) -> SpanValue:
         print games |> Where(:played in Previous(when)) |> Count()
     """
     return spans.previous(spans.span_of(span))
+
+
+def _date_steps(first: Expr, last: Expr, presets: Sequence[Preset]) -> Plan:
+    """Return the steps from one period to another. They reach as far back as the presets, so that none is cut short."""
+    grain = last.type.grain
+    assert grain
+    if presets:
+        first = Apply("least", (first, *(next_value(each.after) for each in presets)), first.type)
+    series = Apply("series", (first, exprs.period_end(last), exprs.period_length(grain)), list_of(first.type))
+    starts = steps.from_list("start", series)
+    start = starts.refs["start"]
+    return steps.derive(
+        starts, {"end": exprs.period_end(start)} | {each.name: each.includes(start) for each in presets}
+    )
 
 
 def _automatic_step(call: Call, column: Column, default: tuple[Any, ...]) -> Expr:
@@ -176,6 +266,14 @@ def _declare(
     parameter = Parameter(call.input_name, parameter_kind, options, is_input=True, default=default, step=step)
     plain = Scalar(Picked(parameter, *options.fields[0]), None, parameter.name) if kind in _PLAIN_KINDS else None
     return InputValue(Input(call.input_name, kind, parameter, label.string() if label else None, call.span), plain)
+
+
+def _with_details(declared: InputValue, **details: Any) -> InputValue:
+    return declared._replace(input=replace(declared.input, **details))
+
+
+def _styled(declared: InputValue, style: Argument | None) -> InputValue:
+    return _with_details(declared, has_buttons=bool(style and style.choice(["list", "buttons"]) == "buttons"))
 
 
 def _options(values: Argument, *, is_ranking: bool = False) -> Plan:
@@ -240,31 +338,3 @@ def _default_span(call: Call, default: Argument | None, start: Expr) -> tuple[An
         raise default.type_error("a range such as `a..b`")
     first, after = [exprs.cast(bound, start.type) if kind == "temporal" else bound for bound in bounds]
     return tuple(call.fetch(steps.one_row({"start": first, "end": after}), default.span)[0])
-
-
-def _presets(
-    call: Call, column: Column, presets: Argument, default: Argument | None, label: Argument | None
-) -> InputValue:
-    """Return a `DateRange` whose options are durations back from the newest value, and All."""
-    lengths = [item.single("duration") for item in presets.items()]
-    if not lengths:
-        raise presets.error("`presets` needs at least one duration.")
-
-    def name(length: Expr) -> str:
-        count = call.constant(length, presets.span)
-        return f"{count.days // 7}w" if length.type.grain == "week" else as_text(count, length.type).replace(" ", "")
-
-    newest = _extent(column)[1]
-    bounds = [exprs.shift_by(newest, length, back=True) for length in lengths]
-    type_ = max((bound.type for bound in bounds), key=lambda each: fineness(each.grain))
-    rows = {name(length): bound for length, bound in zip(lengths, bounds, strict=True)} | {"": exprs.NULL_LITERAL}
-    tables = tuple(
-        steps.one_row({PRESET_COLUMN: exprs.text(key), "after": exprs.cast(bound, type_), "last": newest})
-        for key, bound in rows.items()
-    )
-    chosen: tuple[str, ...] = ()
-    if default:
-        is_all = default.single("duration", "text").type.kind == "text" and default.choice(["all"])
-        chosen = ("" if is_all else name(default.single()),)
-    options = nodes.Union(tables, tables[0].fields)
-    return _declare(call, "Presets", "one", options, label, chosen)._replace(span_column=column)

@@ -12,6 +12,8 @@ from dmgen.plan.nodes import ParameterKind
 
 # The state that filters nothing. An empty set of options means the same.
 ALL_STATE = -1
+# The number of states that stands for more than anyone could list, such as those of free text.
+COUNTLESS_STATES = 10**15
 
 
 def state_number(kind: ParameterKind, chosen: Sequence[int]) -> int:
@@ -27,6 +29,8 @@ def state_number(kind: ParameterKind, chosen: Sequence[int]) -> int:
 
 
 def state_count(kind: ParameterKind, options: int) -> int:
+    if kind == "text":
+        return COUNTLESS_STATES
     counts = {"one": options, "one or all": options + 1, "span": options * (options + 1) // 2 + 1}
     return 1 << options if kind == "set" else counts[kind]
 

@@ -26,6 +26,7 @@ from dmgen.project.row_security import RowSecurity
 from dmgen.project.user_tables import owner_tables, viewer_tables
 from dmgen.site.user_cache import cached_locale
 from dmgen.threads import OnceCache
+from dmgen.views.words import Translator
 
 if TYPE_CHECKING:
     from dmgen.catalog.services.messages import MessageSender
@@ -74,6 +75,9 @@ class ProjectHost:
 
     def locale(self) -> Locale:
         return self._once.get("locale", lambda: cached_locale(self._project.settings.locale))
+
+    def translate(self, english: str, /, **values: object) -> str:
+        return Translator()(english, **values)
 
     def imported(self, importer: SourceText, path: str) -> Module:
         module = self._files.imported(importer, path)

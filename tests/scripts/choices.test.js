@@ -1,8 +1,9 @@
 import assert from "node:assert/strict";
 import { test } from "node:test";
 
+import { decodeOptions } from "../../templates/scripts/page/input/options.js";
 import {
-  choiceForRows, decodeOptions, optionKey, parseChoice, selectionTest, serializeChoice, stateNumber, withSharedInputs,
+  choiceForRows, optionKey, parseChoice, selectionTest, serializeChoice, stateNumber, withSharedInputs,
 } from "../../templates/scripts/page/logic/choices.js";
 import { dateColumn, intColumn, textColumn } from "./fixtures.js";
 

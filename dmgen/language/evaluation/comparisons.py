@@ -182,9 +182,14 @@ def _is_in_span(left: Argument, right: Argument, span: SpanValue) -> Expr:
 
 def _is_selected(left: Argument, right: Argument, control: Input) -> Expr:
     parameter = control.parameter
+    if control.kind == "Search":
+        searched = left.expr("text", "int")
+        return Chosen(searched if searched.type == TEXT else Apply("to_text", (searched,), TEXT), parameter)
     value = left.expr(ordered=control.kind in ("DateRange", "Presets", "Range"))
     name, option = parameter.options.fields[1 if control.kind == "Presets" else 0]
     make_comparable(left, value, right, Ref(name, option))
+    if control.presets:
+        require_span_within_default_range(left, right, spans.preset_bounds(control))
     if control.kind == "Presets":
         preset, after, last = (Picked(parameter, *field) for field in parameter.options.fields)
         bounds = (predicate(op, *make_comparable(left, value, right, end)) for op, end in (("gt", after), ("le", last)))

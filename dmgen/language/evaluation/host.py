@@ -38,6 +38,9 @@ class Host(Protocol):
     def locale(self) -> Locale:
         """Return the project's locale, for number and date formats."""
 
+    def translate(self, english: str, /, **values: object) -> str:
+        """Return one of the page's own phrases in the project's language, with each `{name}` replaced."""
+
     def imported(self, importer: SourceText, path: str) -> Module: ...
 
     def user(self) -> tuple[str | None, Sequence[str]]:

@@ -66,9 +66,9 @@ def interpolate(call: Call, parts: list[str | Argument]) -> CallResult:
     pieces: list[str | Expr] = []
     for part in parts:
         if isinstance(part, Argument) and isinstance(part.value, InputValue):
-            pieces += interpolation.describe_selection(part.value.input)
+            pieces += interpolation.describe_selection(part.value.input, call.host)
         elif isinstance(part, Argument) and isinstance(part.value, SpanValue):
-            pieces += spans.describe(part.value)
+            pieces += spans.describe(part.value, call.host)
         else:
             pieces.append(part if isinstance(part, str) else part.expr())
     return interpolation.interpolate(pieces)

@@ -7,15 +7,17 @@ from decimal import Decimal
 from fractions import Fraction
 
 from dmgen.language.diagnostics.columns import resolve_column_name
-from dmgen.language.evaluation import span_arithmetic
+from dmgen.language.document import Input
+from dmgen.language.evaluation import interpolation, span_arithmetic
 from dmgen.language.evaluation.argument import Argument
+from dmgen.language.evaluation.host import Host
 from dmgen.language.evaluation.span_arithmetic import ends_of, next_value
 from dmgen.language.evaluation.values import InputValue, Scalar, SpanValue, Value
 from dmgen.plan import exprs, steps
 from dmgen.plan.exprs import all_of, case, cast, predicate, text, truncate
 from dmgen.plan.nodes import Apply, Cell, Chosen, Expr, IsAll, Literal, Measure, Parameter, Picked, Plan
 from dmgen.plan.tree import Node, rewrite
-from dmgen.plan.types import DATE, INT, MAX_DIGITS, NULL, TEXT, Duration, common_type, decimal
+from dmgen.plan.types import MAX_DIGITS, NULL, TEXT, Duration, common_type, decimal
 
 # The column of a subquery for one end of a span, by which `uses_span_end` recognises it.
 _END_COLUMN = steps.HIDDEN_PREFIX + "span end"
@@ -80,8 +82,15 @@ def chosen_ends(span: SpanValue) -> list[Expr]:
 
 def outer_bounds(span: SpanValue) -> list[Expr]:
     """Return a start and an end that the span lies within, whatever its input has chosen."""
-    both = _outer_ends(span.bounds)
-    return [steps.cell(steps.keep_columns(both, [name])) for name in both.refs]
+    return _outer_cells(span.bounds)
+
+
+def preset_bounds(control: Input) -> list[Expr]:
+    """Return a start and an end that all of an input's presets lie within."""
+    options = control.parameter.options
+    if control.kind == "Presets":
+        return _outer_cells(_preset_spans(options))
+    return _outer_cells(steps.where(options, exprs.any_of(options.refs[name] for name, _ in control.presets)))
 
 
 def uses_span_end(expr: Expr) -> bool:
@@ -113,30 +122,30 @@ def contains(span: SpanValue, value: Expr) -> Expr:
     return predicate("in_span", *(cast(each, shared) for each in (value, *chosen_ends(span), *outer_bounds(span))))
 
 
-def describe(span: SpanValue) -> list[Expr]:
+def describe(span: SpanValue, host: Host) -> list[str | Expr]:
     """Return the parts of a span's label, such as "2016-01 to 2016-06", or "none" at All."""
-    first, last = ends_of(span.spans)
-    separator = " to "
-    if span.type.grain:
-        last = next_value(last, back=True)
-    elif span.input.kind == "Presets":
-        # A preset of instants starts and ends one microsecond after the times that a reader would expect.
-        first, last = next_value(first, back=True), next_value(last, back=True)
-    elif span.input.has_whole_numbers and span.type == INT:
-        last = Apply("subtract", (last, exprs.integer(1)), INT)
-    else:
-        separator = " to under "
-    first, last = _in_current_state(span, first), _in_current_state(span, last)
-    return [first, case([(exprs.is_null(first), text("none"))], text(separator)), last]
+    first, end = ends_of(span.spans)
+    last = interpolation.last_value(end, has_whole_numbers=span.input.has_whole_numbers)
+    if span.input.kind == "Presets" and not span.type.grain:
+        # A duration of instants starts and ends one microsecond after the times that a reader would expect.
+        is_midnight = predicate("eq", cast(truncate(first, "day"), first.type), first)
+        first, last = case([(is_midnight, first)], next_value(first, back=True)), next_value(end, back=True)
+    ends = [_in_current_state(span, each) for each in (first, last or end)]
+    at_all = case([(exprs.is_null(ends[0]), text(host.translate("none")))], Literal(None, TEXT))
+    return interpolation.describe_ends(ends, host, excludes_end=last is None, instead=at_all)
 
 
 def _preset_spans(options: Plan) -> Plan:
     """Return each preset's name and span. A preset matches `after < value <= last`, at the grain of `last`."""
     name, after, last = options.refs.values()
-    newest = cast(last, DATE) if last.type == NULL else last
-    start = next_value(truncate(after, newest.type.grain) if newest.type.grain else after)
+    start = next_value(truncate(after, last.type.grain) if last.type.grain else after)
     presets = steps.where(options, predicate("not", predicate("eq", name, text(""))))
-    return steps.select(presets, {"preset": name, "start": start, "end": next_value(newest)})
+    return steps.select(presets, {"preset": name, "start": start, "end": next_value(last)})
+
+
+def _outer_cells(spans: Plan) -> list[Expr]:
+    both = _outer_ends(spans)
+    return [steps.cell(steps.keep_columns(both, [name])) for name in both.refs]
 
 
 def _outer_ends(spans: Plan) -> Plan:

@@ -7,6 +7,7 @@ from collections.abc import Mapping, Sequence
 from dmgen.plan.exprs import FALSE, TRUE, all_of, any_of, conjuncts, is_null, predicate
 from dmgen.plan.nodes import Chosen, Expr, Filter, IsAll, Literal, Parameter, Picked, Plan
 from dmgen.plan.steps import where
+from dmgen.plan.text_search import default_text, matches_default
 from dmgen.plan.tree import Node, rewrite
 from dmgen.plan.types import Record
 
@@ -23,6 +24,8 @@ def bind_inputs(plan: Plan, choices: Mapping[Parameter, Sequence[Record]]) -> Pl
                 return where(rewrite(part.input, replacement), all_of(terms))
             case IsAll() if part.parameter in choices:
                 return FALSE if choices[part.parameter] else TRUE
+            case Picked() if part.parameter in choices and part.parameter.kind == "text":
+                return default_text(part.parameter)
             case Picked() if part.parameter in choices:
                 [option] = choices[part.parameter]
                 return Literal(option[list(part.parameter.options.refs).index(part.column)], part.type)
@@ -36,6 +39,8 @@ def bind_inputs(plan: Plan, choices: Mapping[Parameter, Sequence[Record]]) -> Pl
 def _is_among(value: Expr, parameter: Parameter, options: Sequence[Record]) -> Expr:
     if not options:
         return TRUE
+    if parameter.kind == "text":
+        return matches_default(value, parameter)
     type_ = parameter.options.fields[0].type
     starts = [Literal(first, type_) for first, *_ in options if first is not None]
     if parameter.kind == "span":

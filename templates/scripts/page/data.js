@@ -5,6 +5,7 @@ import { load } from "./files.js";
 import { isAtDefault, stateNumber } from "./logic/choices.js";
 import { fillGaps } from "./logic/gaps.js";
 import { packFile } from "./logic/tables.js";
+import { translate } from "./logic/words.js";
 import { ViewError, runQuery, startWorker } from "./queries.js";
 import { handlerOf } from "./scripts.js";
 import { inputNamed, model, page } from "./state.js";
@@ -118,7 +119,8 @@ function queriedRows(view, index) {
   const rows = queryDataset(view, index, { maxRows }).then((result) => {
     if (result.rows.length === result.total) return result.rows;
     const [total, limit] = [result.total, maxRows ?? 0].map((count) => count.toLocaleString(model.locale.tag));
-    throw new ViewError(`These filters leave ${total} rows, and this view can show ${limit}. Choose fewer.`);
+    throw new ViewError(
+      translate("These filters leave {total} rows, and this view can show {limit}. Choose fewer.", { total, limit }));
   });
   results[index] = { key, rows };
   rows.catch(() => delete results[index]);

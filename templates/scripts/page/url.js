@@ -1,13 +1,17 @@
 // Keeps the inputs' state in the query string. Controls write to it, and every render reads from it.
 
-import { findAll } from "./dom.js";
-import { serializeChoice, withSharedInputs } from "./logic/choices.js";
+import { delegate, findAll } from "./dom.js";
+import { parseChoice, serializeChoice, withSharedInputs } from "./logic/choices.js";
 import { encodePath } from "./logic/links.js";
 import { afterPaint, afterQueuedTasks, markOutOfDate, requestRender, untilIdle } from "./scheduler.js";
 import { inputNamed, inputs, page } from "./state.js";
 
 /** @import { InputView, Value } from "./types.js" */
 
+// Browsers limit how often a page may change its URL, and a drag would change it in every frame.
+const EDIT_DELAY_MILLISECONDS = 400;
+
+/** Back and Forward replace this object, and every other change modifies it. */
 export let query = new URLSearchParams(location.search);
 
 /**
@@ -27,6 +31,7 @@ let pendingEdit;
  * @type {object | undefined}
  */
 let editOfEntry;
+let editTimer = 0;
 
 /**
  * Each link's href before shared inputs were added to it.
@@ -41,9 +46,37 @@ const originalHrefs = new WeakMap();
  * @param {object} [edit] Successive choices with the same object here share one history entry.
  */
 export function choose(input, chosen, edit) {
-  query.delete(input.name);
-  for (const text of serializeChoice(input, chosen)) query.append(input.name, text);
+  chooseTexts(input, serializeChoice(input, chosen), edit);
+}
+
+/**
+ * Is like `choose`, for a choice that is written as in the URL.
+ * @param {InputView} input
+ * @param {string[]} texts
+ * @param {object} [edit]
+ */
+export function chooseTexts(input, texts, edit) {
+  setTexts(input.name, texts);
   applyQuery(edit);
+}
+
+/**
+ * Changes an input within the current history entry, as a consequence of the choice that made that entry.
+ * @param {InputView} input
+ * @param {number[]} chosen
+ */
+export function amendChoice(input, chosen) {
+  setTexts(input.name, serializeChoice(input, chosen));
+  if (pendingSearch === null) history.replaceState(history.state, "", urlWith(String(query)));
+  else pendingSearch = String(query);
+}
+
+/**
+ * Returns the choice that the viewer has last asked for. While data loads, `input.chosen` is still an earlier one.
+ * @param {InputView} input
+ */
+export function requestedChoice(input) {
+  return parseChoice(input, query.getAll(input.name)) ?? input.defaults;
 }
 
 /**
@@ -56,8 +89,7 @@ export async function setInputs(values) {
   for (const name of Object.keys(values)) inputNamed(name);
   for (const [name, value] of Object.entries(values)) {
     const texts = [value].flat().map((each) => String(each ?? "~null"));
-    query.delete(name);
-    for (const text of texts.length ? texts : [""]) query.append(name, text);
+    setTexts(name, texts.length ? texts : [""]);
   }
   applyQuery();
   await ready();
@@ -76,11 +108,16 @@ export async function ready() {
   pushHistory();
 }
 
+/** Marks a button that is pressed before the controls' script has loaded. Unlike a field, it keeps no state itself. */
+export function markEarlyClicks() {
+  delegate("click", (target) => target.matches(".control > .all") && target.setAttribute("data-clicked", ""));
+}
+
 export function listenToHistory() {
   addEventListener("popstate", () => {
     query = new URLSearchParams(location.search);
     pendingSearch = null;
-    editOfEntry = undefined;
+    pendingEdit = editOfEntry = undefined;
     markOutOfDate();
     requestRender();
   });
@@ -103,22 +140,39 @@ export function updateSharedLinks(container) {
   }
 }
 
+/**
+ * @param {string} name
+ * @param {string[]} texts
+ */
+function setTexts(name, texts) {
+  query.delete(name);
+  for (const text of texts) query.append(name, text);
+}
+
 /** @param {object} [edit] */
 function applyQuery(edit) {
+  const continuesEdit = edit && edit === pendingEdit;
   // An earlier change may still be waiting for its history entry.
-  pushHistory();
+  if (!continuesEdit) pushHistory();
   pendingSearch = String(query);
   pendingEdit = edit;
   markOutOfDate();
   requestRender();
+  if (continuesEdit) editTimer ||= setTimeout(pushHistory, EDIT_DELAY_MILLISECONDS);
   // Adding a history entry takes the browser longer than the render does, so it waits for the paint.
-  afterQueuedTasks().then(afterPaint).then(pushHistory);
+  else afterQueuedTasks().then(afterPaint).then(pushHistory);
+}
+
+/** @param {string} search */
+function urlWith(search) {
+  return Object.assign(new URL(location.href), { search });
 }
 
 function pushHistory() {
+  clearTimeout(editTimer);
+  editTimer = 0;
   if (pendingSearch === null) return;
-  const url = new URL(location.href);
-  url.search = pendingSearch;
+  const url = urlWith(pendingSearch);
   pendingSearch = null;
   if (url.href === location.href) return;
   // The state holds the settings of the grids, which a change of an input keeps.

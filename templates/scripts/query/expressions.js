@@ -111,6 +111,12 @@ export class Scope {
         if (!chosen.size) return constant(true, size);
         return mapRows([this.vector(args[0])], size, (option) => chosen.has(option));
       }
+      case "typed":
+        return constant(String.fromCodePoint(...this.choices[detail]), size);
+      case "has_text": {
+        const typed = foldCase(String.fromCodePoint(...this.choices[detail]));
+        return mapRows([this.vector(args[0])], size, (text) => foldCase(text ?? "").includes(typed));
+      }
       case "cell": {
         const { codes, values } = this.#subquery(detail);
         return constant(codes.length ? values[codes[0]] : null, size);
@@ -125,6 +131,14 @@ export class Scope {
   #subquery(id) {
     return /** @type {Table} */ (this.subqueries.get(id)).column(0);
   }
+}
+
+/**
+ * Returns text as a search compares it, as in dmgen/plan/text_search.py.
+ * @param {string} text
+ */
+function foldCase(text) {
+  return text.toLowerCase().replaceAll("\u03c2", "\u03c3").replaceAll("i\u0307", "i");
 }
 
 /**

@@ -17,6 +17,7 @@ from dmgen.plan.passes.lifting.domain import (
     option_column,
 )
 from dmgen.plan.steps import HIDDEN_PREFIX, derive, has_one_row, select, summarise, with_disjoint_names
+from dmgen.plan.text_search import matches_default
 
 # Builds an extra condition of a join, from the columns of its right side.
 _JoinCondition = Callable[[Mapping[str, Expr]], Expr]
@@ -107,6 +108,10 @@ class KeyedTable:
                 return self._lowered[part]
             case OptionOf():
                 return self._option_position(part.value, part.parameter)
+            case Chosen() if part.parameter.kind == "text":
+                # A search is lifted only with its default as its one state.
+                self.add_states([part.parameter])
+                return matches_default(self.lower(part.value), part.parameter)
             case Chosen():
                 self.add_states(part.parameter.parameters)
                 return is_not_null(self._join_members(part, "left")[OPTION_COLUMN])

@@ -85,7 +85,7 @@ class _Lifter:
         conditions = conjuncts(plan.condition)
         rows.table = where(rows.table, all_of(each for each in conditions if not each.needs_lifting))
         for condition in sorted((each for each in conditions if each.needs_lifting), key=_filter_priority):
-            if isinstance(condition, Chosen):
+            if isinstance(condition, Chosen) and condition.parameter.kind != "text":
                 rows.filter_chosen(condition)
             else:
                 lowered = rows.lower(condition)

@@ -22,6 +22,7 @@ from dmgen.plan.passes.page.nodes import (
     ChosenOptions,
     FirstRows,
     Form,
+    HasText,
     IsChosen,
     Lookup,
     Merge,
@@ -148,6 +149,9 @@ class _Analysis:
                 is_groups = self._has_own_consent and self._is_filtered_by_aggregate(read)
                 consent = Consent.ALL_GROUPS if is_groups else Consent.ROWS
                 yield Disclosure(consent, read.reveals_rows, read)
+            # A column that is stored for another use too is judged by that use, below.
+            if any(map(self._is_secret, _searched_facts(read) - set(_stored_facts(read)))):
+                yield Disclosure(Consent.ROWS, "a `Search` of a column that is not displayed", read)
             for fact in filter(self._is_secret, _stored_facts(read)):
                 name = f"a `{measure_label(fact.column)}`" if isinstance(fact.column, Measure) else "a column"
                 cause = self._causes.get(fact, f"{name} that only sorts or is compared")
@@ -378,6 +382,13 @@ def _stored_facts(read: Read) -> Iterator[_Fact]:
             yield _fact(read, column.expr)
     if read.kind == "rows" or any(not isinstance(column.expr, Measure) for column in columns):
         yield _fact(read, None)
+
+
+def _searched_facts(read: Read) -> set[_Fact]:
+    """Return the columns that a search reads. Unlike a test of options, it needs their values."""
+    searches = (part for each in read.conditions for part in subexpressions(each) if isinstance(part, HasText))
+    searched = column_names(*searches)
+    return {_fact(read, column.expr) for name, column in read.columns if name in searched}
 
 
 def _row_set(read: Read) -> _RowSet:

@@ -9,7 +9,7 @@ from typing import Literal, Protocol
 from dmgen.plan.checks.privacy import PrivacyFlow
 from dmgen.plan.nodes import Aggregate, Expr, Filter, Join, Parameter, Plan, Slice
 from dmgen.plan.tree import Node, node, walk
-from dmgen.plan.types import BOOL, Field, Type
+from dmgen.plan.types import BOOL, TEXT, Field, Type
 
 
 class CannotEvaluate(Exception):
@@ -48,6 +48,23 @@ class IsChosen(Expr):
     position: Expr
     parameter: Parameter
     type: Type = BOOL
+
+
+@node
+class HasText(Expr):
+    """Whether a value contains the text of a search, ignoring case. While that is empty, this is always true."""
+
+    value: Expr
+    parameter: Parameter
+    type: Type = BOOL
+
+
+@node
+class TypedText(Expr):
+    """The text of a search."""
+
+    parameter: Parameter
+    type: Type = TEXT
 
 
 @node

@@ -9,7 +9,15 @@ from dmgen.plan.exprs import ROW_NUMBER, all_of, any_of, column_names, conjuncts
 from dmgen.plan.nodes import Aggregate, Apply, Cell, Chosen, Expr, InTable, IsAll, Join, OptionOf, Picked, Plan, Ref
 from dmgen.plan.operators import AGGREGATES
 from dmgen.plan.passes.page.first_rows import first_rows, top_rows
-from dmgen.plan.passes.page.nodes import CannotEvaluate, ChosenOptions, FilteredRows, IsChosen, Lookup
+from dmgen.plan.passes.page.nodes import (
+    CannotEvaluate,
+    ChosenOptions,
+    FilteredRows,
+    HasText,
+    IsChosen,
+    Lookup,
+    TypedText,
+)
 from dmgen.plan.passes.page.pushdown import Pushdown, as_filtered_rows
 from dmgen.plan.passes.page.sources import MAX_EXPRESSION_SIZE
 from dmgen.plan.steps import (
@@ -90,6 +98,10 @@ class Normalizer:
             if not self._pushdown.is_live(part):
                 return part
             match part:
+                case Picked() if part.parameter.kind == "text":
+                    return TypedText(part.parameter)
+                case Chosen() if part.parameter.kind == "text":
+                    return HasText(self._lower(part.value, table), part.parameter)
                 case Picked():
                     return cell(self._chosen_column(part.parameter, part.column))
                 case Chosen(value=value, parameter=parameter):
@@ -183,6 +195,8 @@ def tests_only_inputs(condition: Expr) -> bool:
             return condition.detail == _AMONG_CHOSEN or all(map(tests_only_inputs, condition.args))
         case InTable(table=nodes.Projection(input=ChosenOptions())):
             return True
+        case HasText():
+            return not any(each.is_input for each in condition.value.parameters)
     return isinstance(condition, IsChosen | IsAll)
 
 

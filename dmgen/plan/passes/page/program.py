@@ -18,7 +18,7 @@ from zoneinfo import ZoneInfo
 from dmgen.plan import nodes
 from dmgen.plan.exprs import TRUE, all_of, cast, column_names, conjuncts, subexpressions
 from dmgen.plan.nodes import Apply, Cell, Expr, InTable, IsAll, Literal, Measure, Plan, Ref, Window
-from dmgen.plan.passes.page.nodes import CannotEvaluate, IsChosen, Read
+from dmgen.plan.passes.page.nodes import CannotEvaluate, HasText, IsChosen, Read, TypedText
 from dmgen.plan.types import NULL, TEXT, Duration, Type, common_type, list_of
 from dmgen.plan.value_format import json_integer
 
@@ -33,6 +33,7 @@ DECLINED_OPERATIONS = {
 # The codes of `strftime` that the page's formatter lacks.
 _DECLINED_DATE_CODE = re.compile(r"^(?:[^%]|%.)*?%-?[CPszZ]", re.DOTALL)
 _COMPARISONS = ("eq", "match", "lt", "le", "gt", "ge", "one_of", "in_span", "diff")
+_INPUT_OPERATIONS = {IsChosen: "chosen", IsAll: "is_all", HasText: "has_text", TypedText: "typed"}
 _EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
 
 JsonNode = dict[str, Any]
@@ -158,9 +159,9 @@ class _QueryWriter:
                 node |= {"op": "column", "detail": columns[expr.name]}
             case Literal():
                 node |= {"op": "literal", "detail": value_json(expr.value, expr.type, self._zone)}
-            case IsChosen() | IsAll():
+            case IsChosen() | IsAll() | HasText() | TypedText():
                 name = expr.parameter.name
-                node |= {"op": "is_all" if isinstance(expr, IsAll) else "chosen", "detail": name, "inputs": [name]}
+                node |= {"op": _INPUT_OPERATIONS[type(expr)], "detail": name, "inputs": [name]}
             case Cell() | InTable():
                 children.append(table := self.table(expr.table))
                 node |= {"op": "cell" if isinstance(expr, Cell) else "in_table", "detail": table}

@@ -5,7 +5,8 @@ import { positionsWhere } from "../logic/arrays.js";
 import { toggle } from "../logic/choices.js";
 import { escapeHtml } from "../logic/html.js";
 import { foldText } from "../logic/search.js";
-import { choose } from "../url.js";
+import { translate } from "../logic/words.js";
+import { choose, requestedChoice } from "../url.js";
 
 /** @import { InputView } from "../types.js" */
 
@@ -22,10 +23,12 @@ const ALL = -1;
  */
 export function renderPicker(input, select) {
   if (select.multiple || input.options.length >= MIN_OPTIONS_FOR_PICKER) input.picker ??= createPicker(input, select);
-  const { picker, chosen, options } = input;
+  const { picker, options } = input;
   if (!picker) return;
-  const summary = chosen.length > 2 ? `${chosen.length} chosen` : chosen.map((each) => options[each].label).join(", ");
-  find(picker, "summary span").textContent = summary || "All";
+  const chosen = requestedChoice(input);
+  const labels = chosen.map((each) => options[each].label);
+  const summary = labels.length > 2 ? translate("{count} chosen", { count: labels.length }) : labels.join(", ");
+  find(picker, "summary span").textContent = summary || translate("All");
   for (const button of findAll(picker, "[data-at]")) {
     const position = Number(button.dataset.at);
     button.setAttribute("aria-pressed", String(position === ALL ? !chosen.length : chosen.includes(position)));
@@ -40,7 +43,8 @@ function createPicker(input, select) {
   const label = find(input.element, "label");
   const summary = create("summary");
   summary.append(create("i", { className: "unseen", textContent: `${label.textContent}: ` }), create("span"));
-  const search = create("input", { type: "search", ariaLabel: "Find an option", placeholder: "Search" });
+  const search = create("input", { type: "search", ariaLabel: translate("Find an option") });
+  search.placeholder = translate("Search");
   const list = create("div", { className: select.multiple ? "several" : "single" });
   const popover = create("div", { className: "popover" });
   popover.append(search, list);
@@ -67,7 +71,8 @@ function createPicker(input, select) {
   list.onclick = ({ target }) => {
     if (!(target instanceof HTMLButtonElement)) return;
     const position = Number(target.dataset.at);
-    choose(input, position === ALL ? [] : select.multiple ? toggle(input.chosen, position) : [position]);
+    choose(input, position === ALL ? [] : select.multiple ? toggle(requestedChoice(input), position) : [position]);
+    renderPicker(input, select);
     if (select.multiple) return;
     picker.open = false;
     summary.focus();
@@ -95,10 +100,10 @@ function optionsHtml({ kind, options }, query) {
   const listed = matches.slice(0, MAX_LISTED_OPTIONS);
   if (kind !== "one" && !query) listed.unshift(ALL);
   const buttons = listed.map((position) => {
-    const label = position === ALL ? "All" : options[position].label;
+    const label = position === ALL ? translate("All") : options[position].label;
     return `<button type="button" data-at="${position}">${escapeHtml(label)}</button>`;
   });
-  if (!matches.length) buttons.push("<p>No match</p>");
-  if (matches.length > MAX_LISTED_OPTIONS) buttons.push("<p>Type to find the others</p>");
+  if (!matches.length) buttons.push(`<p>${escapeHtml(translate("No match"))}</p>`);
+  if (matches.length > MAX_LISTED_OPTIONS) buttons.push(`<p>${escapeHtml(translate("Type to find the others"))}</p>`);
   return buttons.join("");
 }

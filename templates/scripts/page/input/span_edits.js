@@ -5,18 +5,20 @@
 
 import { delegate } from "../dom.js";
 import { requestRender } from "../scheduler.js";
-import { inputNamed, inputs } from "../state.js";
-import { choose, query, ready } from "../url.js";
+import { choose, query } from "../url.js";
 
-/** @import { Field } from "./index.js" */
-/** @import { InputOption } from "../types.js" */
+/** @import { Field } from "./fields.js" */
+/** @import { InputOption, InputView } from "../types.js" */
 /**
  * @typedef {object} Edit
+ * @property {InputView} input
  * @property {Field} field
- * @property {Field} other The field of the span's other end.
- * @property {string} [otherValue] Its value before the edit.
- * @property {string} search The query string after the edit's latest choice.
+ * @property {boolean} isStart
+ * @property {string} otherValue The value of the span's other end before the edit.
+ * @property {URLSearchParams} query
+ * @property {string | null} text The input's value in `query` after the edit's latest choice.
  * @property {boolean} isTyped Whether the latest change came from a key, and not from a picker.
+ * @property {boolean} [hadShortYear] Whether the year was still being typed at the latest change.
  */
 
 // These open a picker, which then gets the key's release in place of the page.
@@ -52,18 +54,26 @@ export function isBeingTyped(field) {
 }
 
 /**
- * @param {Field} field The end of a span that has changed.
- * @param {Field} other
+ * @param {InputView} input
+ * @param {Field[]} ends
+ * @param {Field} field The one that has changed.
+ * @param {boolean} [isTyped]
  */
-export function onEndChange(field, other) {
-  if (!edit || currentEdit()?.field !== field) edit = { field, other, search: String(query), isTyped: false };
-  edit.isTyped = isKeyDown;
-  applyEdit(edit, !edit.isTyped);
+export function onEndChange(input, ends, field, isTyped = isKeyDown) {
+  if (!edit || currentEdit()?.field !== field) {
+    const isStart = field === ends[0];
+    const otherValue = ends[isStart ? 1 : 0].value;
+    edit = { input, field, isStart, otherValue, query, text: query.get(input.name), isTyped };
+  }
+  edit.isTyped = isTyped;
+  if (field.type === "date" && edit.hadShortYear && !hasShortYear(field)) moveIntoOptions(field, input.options);
+  edit.hadShortYear = hasShortYear(field);
+  applyEdit(edit, !isTyped);
 }
 
-/** Returns the edit in progress. One is abandoned if something else, such as Back, has changed the inputs. */
+/** Returns the edit in progress. One is abandoned if something else, such as Back, has changed the input. */
 function currentEdit() {
-  if (edit?.search !== String(query)) edit = undefined;
+  if (edit?.query !== query || edit.text !== query.get(edit.input.name)) edit = undefined;
   return edit;
 }
 
@@ -77,27 +87,41 @@ function finishEdit() {
 }
 
 /**
+ * Returns whether a date has a year such as 0002, which is on its way to 2024.
+ * @param {Field} field
+ */
+function hasShortYear(field) {
+  return field.value.startsWith("0");
+}
+
+/**
+ * Replaces a date outside the options with the nearest, which is the one that applies.
+ * @param {Field} field
+ * @param {InputOption[]} steps
+ */
+function moveIntoOptions(field, steps) {
+  const nearest = field.value && steps[stepPosition(steps, field.value, true, false)]?.key;
+  if (nearest && nearest !== field.value) field.value = nearest;
+}
+
+/**
  * Chooses the steps between the edited end and the other.
  * @param {Edit} applied
  * @param {boolean} movesOther Whether ends that cross move the other one. Otherwise they change nothing.
  */
-async function applyEdit(applied, movesOther) {
-  const { field, field: { name, value }, other } = applied;
-  // A date may be incomplete, or have a year such as 0002.
-  if (field.type === "date" && (field.validity.badInput || value.startsWith("0"))) return;
-  if (!inputs.get(name)?.optionRows) await ready();
-  const input = inputNamed(name);
-  applied.otherValue ??= other.value;
-  const isStart = Boolean(field.compareDocumentPosition(other) & Node.DOCUMENT_POSITION_FOLLOWING);
-  const values = isStart ? [value, applied.otherValue] : [applied.otherValue, value];
-  let [first, last] = values.map((each, index) => stepPosition(input.options, each, field.type === "date", index > 0));
+function applyEdit(applied, movesOther) {
+  const { input, field, isStart, otherValue } = applied;
+  const isDate = field.type === "date";
+  if (isDate && (field.validity.badInput || hasShortYear(field))) return;
+  const values = isStart ? [field.value, otherValue] : [otherValue, field.value];
+  let [first, last] = values.map((each, index) => stepPosition(input.options, each, isDate, index > 0));
   if (first > last) {
     if (!movesOther) return;
     first = last = isStart ? first : last;
   }
-  const length = values.some(Boolean) ? last - first + 1 : 0;
+  const length = values.some(Boolean) && input.options.length ? last - first + 1 : 0;
   choose(input, Array.from({ length }, (_, offset) => first + offset), applied);
-  applied.search = String(query);
+  applied.text = query.get(input.name);
 }
 
 /**

@@ -5,13 +5,18 @@ import type { BaseModel, Column, Mounted, Row, Value } from "../types.js";
 export interface InputModel extends BaseModel {
   script: "input";
   name: string;
-  kind: "one" | "one or all" | "set" | "span";
+  label: string;
+  kind: "one" | "one or all" | "set" | "span" | "text";
   column: Column;
-  // These are set if the page computes its options.
-  /** The chosen values, or a span's start and end. */
+  /** The presets of a DateRange, and the name of its default. That is "" for All, and null for a range. */
+  presets?: [name: string, label: string][];
+  defaultPreset?: string | null;
+  /** The step of a Slider. */
+  step?: string;
+  /** Whether a Range shows the end that it excludes, as its steps have no last value. */
+  excludesEnd?: boolean;
+  /** If the page computes the options: the values of the default, or a span's start and end. */
   defaultValues?: Value[];
-  hasWholeNumbers?: boolean;
-  presetLabels?: Record<string, string>;
 }
 
 /** An option of an input. Only the steps of a span have an end. */
@@ -22,12 +27,17 @@ export interface InputOption {
   label: string;
   endKey: string;
   endLabel: string;
+  /** The positions of the presets that include a step. */
+  presets?: number[];
   /** The start and the end of a step as numbers, cached on first use. */
   bounds?: number[];
 }
 
-/** An input's options and choice. A choice is a sorted list of positions in `options`, and an empty one means All. */
-export interface InputState extends Pick<InputModel, "kind" | "column"> {
+/**
+ * An input's options and choice. A choice is a sorted list of positions in `options`, or the code points of a search's
+ * text. An empty one means All.
+ */
+export interface InputState extends Pick<InputModel, "kind" | "column" | "presets"> {
   options: InputOption[];
   defaults: number[];
   chosen: number[];
@@ -36,6 +46,8 @@ export interface InputState extends Pick<InputModel, "kind" | "column"> {
 export interface InputView extends InputModel, InputState, Mounted {
   /** The rows that `options` were decoded from. They are absent until they have loaded. */
   optionRows?: Row[];
+  /** The query string of its latest render, and the values there, if they were all options. */
+  valid?: { query: URLSearchParams; texts: string };
   /** The warning that the URL names no existing option. */
   warning?: HTMLElement;
   picker?: HTMLDetailsElement;

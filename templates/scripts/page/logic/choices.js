@@ -1,59 +1,16 @@
 // Converts an input's choice to and from the query string, and to and from the rows of a chart.
-// A choice is a sorted list of positions in the input's options. An empty one means All.
+// A choice is a sorted list of positions in the input's options, or the code points of a search. An empty one means All.
 
 import { extent, positionsWhere } from "./arrays.js";
-import { axisValue, formatLabel, formatValue, parseWallTime, plainText } from "./format.js";
+import { axisValue, parseWallTime, plainText } from "./format.js";
 import { periodEnd } from "./periods.js";
 
-/** @import { ChartSelection, Column, InputModel, InputOption, InputState, Locale, Row, Value } from "../types.js" */
+/** @import { ChartSelection, Column, InputOption, InputState, Row, Value } from "../types.js" */
 
 // A longer number may lose digits when it is parsed, so it must match as text.
 const MAX_EXACT_LENGTH = 15;
-
-/**
- * @param {Row[]} rows The rows of an input's dataset.
- * @returns {InputOption[]}
- */
-export function decodeOptions(rows) {
-  return rows.map(([isDefault, key, label, endKey = "", endLabel = ""]) => ({
-    isDefault: Boolean(isDefault),
-    key: String(key),
-    label: String(label),
-    endKey: String(endKey),
-    endLabel: String(endLabel),
-  }));
-}
-
-/**
- * Returns the options for values that the page has computed, as dmgen/views/control.py does for precomputed ones.
- * @param {Row[]} rows The value of each option, or the start and the end of each step.
- * @param {InputModel} input
- * @param {Locale} locale
- * @returns {InputOption[]}
- */
-export function optionsFromValues(rows, { kind, presetLabels, column, hasWholeNumbers, defaultValues = [] }, locale) {
-  if (kind === "span") {
-    // A URL names a quarter by its first month.
-    const keyColumn = column.grain === "quarter" ? { grain: "month" } : column;
-    const [from, to] = defaultValues.map((value) => axisValue(value, column) ?? NaN);
-    return rows.map(([start, end]) => ({
-      isDefault: from < Number(axisValue(end, column)) && Number(axisValue(start, column)) < to,
-      key: plainText(start, keyColumn),
-      label: formatValue(start, column, locale),
-      endKey: plainText(end, keyColumn),
-      endLabel: formatValue(column.grain ? start : hasWholeNumbers ? Number(end) - 1 : end, column, locale),
-    }));
-  }
-  const defaults = defaultValues.map((value) => (presetLabels ? value : optionKey(value, column)));
-  const options = rows.map(([value]) => {
-    const [key, label] = presetLabels
-      ? [String(value), presetLabels[String(value)]]
-      : [optionKey(value, column), formatLabel(value, column, locale)];
-    return { isDefault: defaults.includes(key), key, label, endKey: "", endLabel: "" };
-  });
-  if (kind === "one" && options.length && !options.some((option) => option.isDefault)) options[0].isDefault = true;
-  return options;
-}
+// As in dmgen/plan/text_search.py.
+const MAX_SEARCH_LENGTH = 200;
 
 /**
  * Returns a value's text in URLs. The empty string means All there, so "~" marks null and the empty string.
@@ -97,6 +54,7 @@ export function toggle(chosen, position) {
  */
 export function parseChoice(input, texts) {
   if (!texts.length) return null;
+  if (input.kind === "text") return [...texts[0]].slice(0, MAX_SEARCH_LENGTH).map((each) => each.codePointAt(0) ?? 0);
   if (input.kind !== "one" && texts.every((text) => !text)) return [];
   const found = input.kind === "span" ? parseSpan(input, texts[0]) : parseKeys(input, texts);
   return found.length ? found : null;
@@ -110,6 +68,7 @@ export function parseChoice(input, texts) {
 export function serializeChoice(input, chosen) {
   if (isAtDefault({ ...input, chosen })) return [];
   if (!chosen.length) return [""];
+  if (input.kind === "text") return [String.fromCodePoint(...chosen)];
   if (input.kind === "span") return [spanKeys(input.options, chosen).join("..")];
   return chosen.map((position) => input.options[position].key);
 }
@@ -187,11 +146,13 @@ function parseKeys({ kind, column, options }, texts) {
 }
 
 /**
- * Returns the steps that overlap a span: "from..to", where either end may be left out, or a single value.
+ * Returns the steps that overlap a span: a preset, "from..to", where either end may be left out, or a single value.
  * @param {InputState} input
  * @param {string} text
  */
 function parseSpan(input, text) {
+  const preset = input.presets?.findIndex(([name]) => name === text) ?? -1;
+  if (preset >= 0) return positionsWhere(input.options, (step) => Boolean(step.presets?.includes(preset)));
   const { grain } = input.column;
   const [from, to] = text.split("..").map((end) => (end ? parseBound(end, input.column) : undefined));
   if (text.includes("..")) return stepsBetween(input, from ?? -Infinity, to ?? Infinity);

@@ -1,0 +1,85 @@
+"""The values of a `Slider`."""
+
+from __future__ import annotations
+
+import math
+from decimal import Decimal
+
+from dmgen.language.evaluation.argument import Argument
+from dmgen.library.bin_widths import explicit_width
+from dmgen.plan import exprs, steps
+from dmgen.plan.exprs import cast
+from dmgen.plan.nodes import Apply, Expr, Literal, Parameter, Picked, Plan
+from dmgen.plan.types import FLOAT, INT, Type, common_type, decimal, list_of
+
+MAX_SLIDER_STEPS = 100_000
+# A browser keeps a slider's value as a float, which has this many exact digits.
+_MAX_DIGITS = 15
+
+
+def slider_values(low: Argument | None, high: Argument, step: Argument | None) -> tuple[Plan, Literal]:
+    """Return a table of a slider's values, and its step. An end that comes from data is widened to a whole step."""
+    width = explicit_width(step) if step else exprs.integer(1)
+    if step and not width.type.is_exact:
+        raise _too_many_digits(step)
+    first = _end(low, width, is_last=False) if low else exprs.integer(0)
+    last = _end(high, width, is_last=True)
+    type_ = _shared_type(first, width)
+    exact = _shared_type(cast(first, type_), last)
+    length = Apply("subtract", (cast(last, exact), cast(first, exact)), exact)
+    whole_steps = Apply("divide", (Apply("bin", (length, width), width.type), width), FLOAT)
+    count = Apply("add", (Apply("round", (whole_steps,), INT, 0), exprs.integer(1)), INT)
+    if not count.parameters:
+        _require_sensible_count(high, high.call.constant(count, high.span))
+    positions = steps.from_list("step", steps_up_to(count))
+    offset = Apply("multiply", (positions.refs["step"], width), width.type)
+    return steps.select(positions, {"value": Apply("add", (cast(first, type_), cast(offset, type_)), type_)}), width
+
+
+def steps_up_to(count: Expr) -> Expr:
+    """Return the list of the whole numbers from 0 up to `count`, without it."""
+    return Apply("series", (exprs.integer(0), count, exprs.integer(1)), list_of(INT))
+
+
+def slider_of(value: Expr) -> Parameter | None:
+    """Return the slider whose value an expression is, if it is one."""
+    return value.parameter if isinstance(value, Picked) and value.parameter.step else None
+
+
+def exact_number(argument: Argument) -> Literal:
+    """Return a constant as a whole number or a decimal."""
+    number = argument.constant("number")
+    if number is None or not math.isfinite(number):
+        raise argument.error(f"A `Slider` needs a number here, but this is {'null' if number is None else number}.")
+    exact = Decimal(str(number)).normalize()
+    places = max(0, -int(exact.as_tuple().exponent))
+    if max(exact.adjusted(), 0) + places >= _MAX_DIGITS:
+        raise _too_many_digits(argument)
+    return Literal(exact, decimal(places)) if places else exprs.integer(int(exact))
+
+
+def _end(argument: Argument, width: Literal, *, is_last: bool) -> Expr:
+    value = argument.single("number")
+    if not value.uses and not value.parameters:
+        return exact_number(argument)
+    if not is_last:
+        return Apply("bin", (value, width), width.type)
+    return Apply("negate", (Apply("bin", (Apply("negate", (value,), value.type), width), width.type),), width.type)
+
+
+def _require_sensible_count(high: Argument, count: int | None) -> None:
+    if count is not None and count < 1:
+        raise high.error("The `max` of a `Slider` cannot be less than its `min`.")
+    if count is not None and count - 1 > MAX_SLIDER_STEPS:
+        message = f"This `Slider` has {count - 1:,} steps, more than the limit of {MAX_SLIDER_STEPS:,}."
+        raise high.error(message, "give it a longer `step`")
+
+
+def _shared_type(first: Expr, second: Expr) -> Type:
+    shared = common_type(first.type, second.type)
+    assert shared
+    return shared
+
+
+def _too_many_digits(argument: Argument) -> Exception:
+    return argument.error(f"A `Slider` takes numbers of at most {_MAX_DIGITS} digits.", "round it with `Round(x, 2)`")
