@@ -12,6 +12,7 @@ from dmgen.language.evaluation.call import Call
 from dmgen.language.evaluation.values import Column, Table
 from dmgen.library.tables import named_columns
 from dmgen.plan import steps
+from dmgen.plan.calendar_order import in_calendar_order
 from dmgen.plan.checks.conversions import with_guarded_measures
 from dmgen.plan.checks.iso_weeks import require_matching_year
 from dmgen.plan.exprs import COUNT
@@ -38,7 +39,7 @@ def distinct(call: Call, table: Argument, *columns: Argument) -> Plan:
     """
     plan, keys = _keys(call, table, columns)
     keys = {steps.unused_name("value", keys, "_") if name == "count" else name: key for name, key in keys.items()}
-    counted = steps.summarise(plan, keys, {"count": COUNT})
+    counted = in_calendar_order(steps.summarise(plan, keys, {"count": COUNT}), keys)
     return Sort(counted, ((counted.refs["count"], True),))
 
 
@@ -49,7 +50,7 @@ def unique(call: Call, table: Argument, *columns: Argument) -> Column | Plan:
     Unique(games:genome)
     """
     plan, keys = _keys(call, table, columns)
-    values = steps.summarise(plan, keys, {})
+    values = in_calendar_order(steps.summarise(plan, keys, {}), keys)
     [name, *others] = keys
     return values if others else Column(values, values.refs[name], name)
 
@@ -65,7 +66,7 @@ def group_by(table: Plan, columns: Mapping[str, Expr]) -> Plan:
             raise DmError(f"`{name}` uses `{column}`, which has many values in a group.", hint=hint)
     require_matching_year(table, keys.values())
     results = {name: with_guarded_measures(expr) for name, expr in results.items()}
-    return steps.keep_columns(steps.summarise(table, keys, results), columns)
+    return steps.keep_columns(in_calendar_order(steps.summarise(table, keys, results), keys), columns)
 
 
 def _ungrouped_column(expr: Expr, keys: set[Expr]) -> Ref | None:

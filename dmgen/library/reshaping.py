@@ -15,6 +15,7 @@ from dmgen.language.evaluation.values import Column, InputValue, Range, Scalar, 
 from dmgen.library.grouping import group_by
 from dmgen.library.tables import named_columns, one_column
 from dmgen.plan import exprs, nodes, steps
+from dmgen.plan.calendar_order import sorted_by_calendar, with_calendar_order
 from dmgen.plan.checks.iso_weeks import require_matching_year
 from dmgen.plan.nodes import ONE_ROW, Apply, Expr, Literal, Measure, Plan, Ref, Uses
 from dmgen.plan.pivot_columns import pivot_columns, with_pivot_columns_of
@@ -71,6 +72,8 @@ def pivot(call: Call, table: Argument, *keys: Argument, columns: Argument, value
     found = call.fetch_in_any_state(headings, columns.span, limits.PIVOT_COLUMNS + 1)
     if len(found) > limits.PIVOT_COLUMNS:
         raise columns.error(f"This would make more than the limit of {limits.PIVOT_COLUMNS:,} columns.")
+    if heading.type.date_readings:
+        found = [(value,) for value in sorted_by_calendar((value for (value,) in found), heading.type)]
     if not is_aggregate:
         plan = nodes.RequireUnique(plan, (*result_columns.values(), heading), nulls_match=True, span=values.span)
         cell = Measure("first", (cell,), cell.type)
@@ -202,7 +205,9 @@ def complete(
     added = steps.derive(nodes.Join(wanted, present, "anti", is_present), dict.fromkeys(filled, filler))
     fields = tuple(Field(name, filled.get(name, type_)) for name, type_ in plan.fields)
     whole = nodes.Union((steps.conform(plan, fields), steps.conform(added, fields)), fields)
-    return nodes.Sort(with_pivot_columns_of(plan, whole), tuple((key, False) for key in (*groups.values(), axis)))
+    return nodes.Sort(
+        with_pivot_columns_of(plan, whole), with_calendar_order((key, False) for key in (*groups.values(), axis))
+    )
 
 
 def _is_touched(table: Plan, axis: Ref, over: Argument) -> Expr:

@@ -72,14 +72,14 @@ def min_and_max(values: Expr) -> tuple[Measure, Measure]:
 
 
 def coalesce(value: Expr, otherwise: Expr) -> Expr:
-    return Apply("coalesce", (value, otherwise), _type_with_ambiguity([value, otherwise]))
+    return Apply("coalesce", (value, otherwise), types.with_annotations_of([value.type, otherwise.type]))
 
 
 def case(branches: Sequence[tuple[Expr, Expr]], otherwise: Expr) -> Expr:
     """Return the value of the first branch whose condition is true. All values must have the type of `otherwise`."""
     if not branches:
         return otherwise
-    type_ = _type_with_ambiguity([otherwise, *(value for _, value in branches)])
+    type_ = types.with_annotations_of([otherwise.type, *(value.type for _, value in branches)])
     return Apply("case", (*(part for branch in branches for part in branch), otherwise), type_)
 
 
@@ -157,10 +157,6 @@ def relax(condition: Expr, replacement: Callable[[Expr, bool], Expr | None], hel
     if condition.op == "and":
         return FALSE if FALSE in terms else all_of(terms)
     return TRUE if TRUE in terms else any_of(terms)
-
-
-def _type_with_ambiguity(values: Sequence[Expr]) -> Type:
-    return next((value.type for value in values if value.type.ambiguity), values[0].type)
 
 
 def _combine_conditions(op: str, conditions: Iterable[Expr], neutral: Expr) -> Expr:

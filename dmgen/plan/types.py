@@ -6,8 +6,8 @@ A value is None, a bool, int, float, Decimal, str or date, a datetime in the pro
 
 from __future__ import annotations
 
-from collections.abc import Iterable
-from dataclasses import dataclass, field
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, field, replace
 from typing import Any, Literal, NamedTuple
 
 TypeKind = Literal["null", "bool", "int", "float", "decimal", "text", "date", "time", "duration", "list", "row"]
@@ -47,6 +47,15 @@ class Type:
     item: Type | None = None
     fields: tuple[Field, ...] = ()
     ambiguity: Ambiguity | None = field(default=None, compare=False, repr=False)
+    # For text that `Format` made from dates, each way to read it back. See calendar_order.py.
+    date_readings: tuple[str, ...] = field(default=(), compare=False, repr=False)
+    # For days, the period that their file or their program wrote them as. Charts check it against the values.
+    written_grain: Grain | None = field(default=None, compare=False, repr=False)
+
+    @property
+    def has_annotations(self) -> bool:
+        """Whether it may differ from a type that equals it."""
+        return bool(self.ambiguity or self.date_readings or self.written_grain or self.item or self.fields)
 
     @property
     def is_number(self) -> bool:
@@ -106,7 +115,7 @@ def common_grain(first: Grain | None, second: Grain | None) -> Grain | None:
 def common_type(first: Type, second: Type) -> Type | None:
     """Return the type that can hold the values of both types, if there is one."""
     if first == second or second == NULL:
-        return second if second.ambiguity else first
+        return with_annotations_of([first, second])
     if first == NULL:
         return second
     if first.is_number and second.is_number:
@@ -118,6 +127,13 @@ def common_type(first: Type, second: Type) -> Type | None:
     if first.item and second.item and (item := common_type(first.item, second.item)):
         return list_of(item)
     return None
+
+
+def with_annotations_of(types: Sequence[Type]) -> Type:
+    """Return the first of some equal types, with the ambiguity and the date readings that any of them has."""
+    type_ = next((each for each in types if each.ambiguity), types[0])
+    readings = tuple(dict.fromkeys(reading for each in types for reading in each.date_readings))
+    return type_ if readings == type_.date_readings else replace(type_, date_readings=readings)
 
 
 def matching_names(name: str, names: Iterable[str]) -> list[str]:

@@ -30,6 +30,7 @@ from dmgen.language.evaluation.values import (
     describe_type,
     describe_value,
 )
+from dmgen.plan.calendar_order import with_calendar_order
 from dmgen.plan.checks.iso_weeks import require_matching_year
 from dmgen.plan.exprs import cast, integer, period_length
 from dmgen.plan.nodes import Apply, Expr, Literal, Plan, Ref, SortKeys, Uses
@@ -281,7 +282,7 @@ class Argument:
             inner = item.with_value(value.value) if isinstance(value, Descending) else item
             keys.append((inner.non_constant(rows, ordered=True), isinstance(value, Descending)))
         require_matching_year(rows.table, (key for key, _ in keys))
-        return tuple(keys)
+        return with_calendar_order(keys)
 
     def non_constant(self, rows: RowScope, *, ordered: bool = False) -> Expr:
         """Return `per_row`, but reject a literal, which is most likely a column's name in quotes."""

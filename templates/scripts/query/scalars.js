@@ -214,6 +214,12 @@ export const SCALARS = {
   to_text: strict(({ operandTypes: [type], zone, locale }) => (value) => toText(value, type, zone, locale)),
   format_number: format,
   format_moment: format,
+  calendar_rank: strict(({ detail }) => {
+    const [pattern, groups] = JSON.parse(detail);
+    return (text) => text.match(pattern)?.slice(1).reduce(
+      (/** @type {number} */ rank, /** @type {string} */ part, /** @type {number} */ i) =>
+        rank + groups[i][0] * (groups[i][1]?.indexOf(part) ?? part), 0) ?? null;
+  }),
   concatenate: plain((...parts) => parts.join("")),
   interpolate: () => (...parts) => parts.join(""),
   contains: predicate((text, part) => text.includes(part)),

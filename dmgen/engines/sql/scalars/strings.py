@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import json
 from collections.abc import Sequence
 
 from dmgen.engines.sql import formatting
@@ -9,7 +10,7 @@ from dmgen.engines.sql.dialect import SqlDialect
 from dmgen.engines.sql.scalars.registry import WRITERS, writer_for
 from dmgen.language import limits
 from dmgen.plan.nodes import Apply, Expr, Literal
-from dmgen.plan.types import MAX_DIGITS
+from dmgen.plan.types import MAX_DIGITS, TEXT, list_of
 
 _SPACE = r"[\s\x0b\x85\p{{Z}}]"
 TOO_LONG = f"A text value here grows past the limit of {limits.TEXT_BYTES:,} bytes."
@@ -72,6 +73,20 @@ def _replace(operation: Apply, args: Sequence[str], dialect: SqlDialect) -> str:
 @writer_for("to_text")
 def _to_text(operation: Apply, args: Sequence[str], dialect: SqlDialect) -> str:
     return formatting.to_text_sql(args[0], operation.args[0].type)
+
+
+@writer_for("calendar_rank")
+def _calendar_rank(operation: Apply, args: Sequence[str], dialect: SqlDialect) -> str:
+    """Write the place in the calendar of a formatted date, or null for other text. See plan/calendar_order.py."""
+    regex, groups = json.loads(operation.detail)
+    terms = []
+    for number, (weight, names) in enumerate(groups):
+        part = f"bound.parts.p{number}"
+        position = f"(list_position({dialect.list_literal(names, TEXT)}, {part}) - 1)" if names else part
+        terms.append(f"TRY_CAST({position} AS HUGEINT) * {weight}")
+    fields = dialect.literal([f"p{number}" for number in range(len(groups))], list_of(TEXT))
+    parts = f"regexp_extract({args[0]}, {dialect.literal(regex, TEXT)}, {fields})"
+    return dialect.with_bindings({"parts": parts}, " + ".join(terms))
 
 
 @writer_for("format_number")
