@@ -33,6 +33,8 @@ BINARY_FORMATS = ("parquet", "arrow", "xlsx", "sqlite")
 CONTAINER_FORMATS = ("xlsx", "sqlite", "sql")
 # Spark and Hive write Parquet timestamps as INT96, in UTC. This alias of UTC marks columns whose file states no zone.
 INT96_ZONE = "Etc/Zulu"
+# The key of the metadata that says that a column of dates is written as months or years.
+WRITTEN_GRAIN = b"dmgen.written_grain"
 
 
 def split_extension(name: str) -> tuple[str, str | None]:

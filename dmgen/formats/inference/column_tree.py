@@ -13,6 +13,7 @@ from dmgen.formats.arrays import IntArray, byte_lengths, from_numpy, matches, nu
 from dmgen.formats.inference.chunk import ITEM, FieldPath
 from dmgen.formats.inference.column_stats import ColumnStats
 from dmgen.formats.inference.infer_type import InferredType
+from dmgen.formats.names import WRITTEN_GRAIN
 from dmgen.formats.inference.value_patterns import NULL_MARKER
 
 StatsCollector = Callable[[pa.Array, IntArray, FieldPath], ColumnStats]
@@ -80,6 +81,10 @@ class ColumnTree:
             items = self.item.convert(array.flatten(), int(offsets[-1]), nulls)
             return pa.ListArray.from_arrays(from_numpy(offsets), items, mask=array.is_null())
         return self._convert_leaf(apply_null_setting(array, nulls)) if array.type == pa.string() else array
+
+    def as_field(self, name: str) -> pa.Field:
+        grain = self.inferred and self.inferred.written_grain
+        return pa.field(name, self.type, metadata={WRITTEN_GRAIN: grain} if grain else None)
 
     def _convert_leaf(self, array: pa.Array) -> pa.Array:
         assert self.inferred

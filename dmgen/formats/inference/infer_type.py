@@ -17,7 +17,7 @@ from dmgen.formats.inference.column_stats import TRUE_PATTERN, ColumnStats
 from dmgen.formats.inference.dates import DATE_PATTERNS, INSTANT, WALL_CLOCK, convert_timestamps, date_pattern
 from dmgen.formats.inference.numbers import MAX_SCALE, NUMBER_PATTERNS, NumberSize, convert_numbers
 from dmgen.formats.request import ReadRequest, quote_value, toml_key, toml_string
-from dmgen.plan.types import MAX_DIGITS, Ambiguity
+from dmgen.plan.types import MAX_DIGITS, Ambiguity, Grain
 
 _MISSING_PATTERNS = ("blank", "marker")
 _DATE_CLASSES = ("date", "any order", "day first", "month first")
@@ -29,6 +29,8 @@ class InferredType(NamedTuple):
     type: pa.DataType
     convert: Callable[[pa.Array], pa.Array] | None = None
     ambiguity: Ambiguity | None = None
+    # For dates that are written with no day, such as 2017-07.
+    written_grain: Grain | None = None
 
 
 _TEXT = InferredType(pa.string())
@@ -179,7 +181,15 @@ def _date_type(column: ColumnEvidence, patterns: list[tuple[str, bool]], prefix:
     target = pa.date32() if column.declared_type == "date" else target
     timezone, earliest = column.request.timezone, column.request.settings.earliest_year
     convert = partial(convert_timestamps, patterns=patterns, target=target, timezone=timezone, earliest_year=earliest)
-    return InferredType(target, convert)
+    return InferredType(target, convert, written_grain=_written_grain("".join(pattern for pattern, _ in patterns)))
+
+
+def _written_grain(patterns: str) -> Grain | None:
+    """Return the period that dates stand for, if their regular expressions have no day."""
+    groups = set(re.findall(r"\?P<(\w+)>", patterns))
+    if "day" in groups or "year" not in groups:
+        return None
+    return "month" if groups & {"month", "name"} else "year"
 
 
 def _infer_number(column: ColumnEvidence) -> InferredType:

@@ -79,7 +79,8 @@ class TableStats:
         ambiguities, notes = _infer_column_types(self.root, self.delimiters, request)
         has_header = request.settings.format not in _KEYED_FORMATS
         sparse = tuple(name for name in self.root.fields if not (has_header and name in (self.shared or ())))
-        return ParsedTable(pa.schema(self.root.type.fields), (), ambiguities, notes, sparse_columns=sparse)
+        schema = pa.schema([column.as_field(name) for name, column in self.root.fields.items()])
+        return ParsedTable(schema, (), ambiguities, notes, sparse_columns=sparse)
 
     def convert(self, given: ColumnArrays, rows: int, request: ReadRequest) -> pa.RecordBatch:
         """Convert a chunk's columns to their types. `infer_types` must have run."""
