@@ -16,8 +16,13 @@ def without_input(plan: Plan, parameter: Parameter) -> Plan:
 
     Loops and inputs whose options depend on it keep those options, so the result may still depend on it through them.
     """
-    loop_rows = filter(_is_row_of_a_loop, walk(plan, enters=lambda part: parameter in part.parameters))
-    return _at_all(plan, parameter, _definitions_of_others(plan, parameter).union(loop_rows))
+    return _at_all(plan, parameter, parts_to_keep(plan, parameter))
+
+
+def parts_to_keep(root: Node, parameter: Parameter) -> set[Node]:
+    """Return the parts that define other parameters, which must stay as they are when one parameter is replaced."""
+    loop_rows = filter(_is_row_of_a_loop, walk(root, enters=lambda part: parameter in part.parameters))
+    return _definitions_of_others(root, parameter).union(loop_rows)
 
 
 def without_filters(plan: Plan, parameter: Parameter, *, keeps_dependents: bool = False) -> Plan:
@@ -37,13 +42,13 @@ def without_filters(plan: Plan, parameter: Parameter, *, keeps_dependents: bool 
     return _at_all(relaxed, parameter, kept)
 
 
-def named_parameters(plan: Plan) -> set[Parameter]:
+def named_parameters(plan: Node) -> set[Parameter]:
     """Return the parameters that the plan uses itself, and not only through the options of others."""
     parts = walk(plan, enters=lambda part: bool(part.parameters) and not isinstance(part, Parameter))
     return {part for part in parts if isinstance(part, Parameter)}
 
 
-def _definitions_of_others(plan: Plan, parameter: Parameter) -> set[Node]:
+def _definitions_of_others(plan: Node, parameter: Parameter) -> set[Node]:
     """Return the plan's other parameters, and the parts of them that the tests of a span repeat."""
     others = plan.parameters - {parameter}
     # Only spans and presets have options of several columns. Any other options may equal a table of the program's.
