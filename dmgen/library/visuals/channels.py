@@ -234,6 +234,8 @@ def _selected_parameter(argument: Argument) -> Parameter:
     if isinstance(value, InputValue):
         if value.input.kind == "Presets":
             raise argument.error("A chart cannot choose among presets.", "give the `DateRange` a `step` instead")
+        if value.input.kind == "Search":
+            raise argument.error("A chart cannot set a `Search`.", "let it choose a `Dropdown` or a `MultiSelect`")
         return value.input.parameter
     if isinstance(value, Scalar) and isinstance(value.expr, Picked) and value.expr.parameter.is_input:
         return value.expr.parameter
