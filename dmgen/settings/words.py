@@ -43,8 +43,8 @@ def word_overrides(value: object) -> dict[str, str]:
         known = PLACEHOLDER.findall(english)
         for name in PLACEHOLDER.findall(replacement):
             if name not in known:
-                hint = suggest(f"{{{name}}}", [f"{{{each}}}" for each in known], "placeholders")
-                raise InvalidSettingError(f"has no placeholder `{{{name}}}`", hint or "it takes no values", english)
+                listed = suggest(f"{{{name}}}", [f"{{{each}}}" for each in known], "placeholders")
+                raise InvalidSettingError(f"has no placeholder `{{{name}}}`", listed or "it takes no values", english)
     return overrides
 
 

@@ -1,10 +1,11 @@
-"""The navigation between pages: the site's menu, a program's tabs, breadcrumbs, lists and search.
+"""The navigation between pages: a program's tabs, breadcrumbs, lists and search. menu.py has the site's menu.
 
 Custom templates read the attributes of PageLink and Section, so their names are public.
 """
 
 from __future__ import annotations
 
+import posixpath
 import re
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -12,8 +13,12 @@ from typing import NamedTuple
 from urllib.parse import quote
 
 from dmgen.language.document import Program, Visual
+from dmgen.site.output import Site
+from dmgen.views.links import is_image
 
 _MAX_LISTED_PAGES = 6
+# The sidebar lists the pages of a `for` statement that makes no more than this.
+_MAX_MENU_PAGES = 12
 
 
 class PageLink(NamedTuple):
@@ -25,7 +30,7 @@ class PageLink(NamedTuple):
         return quote(self.path)
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class Section:
     """The pages of one program."""
 
@@ -43,6 +48,10 @@ class Section:
         return quote(self.path)
 
     @property
+    def folder(self) -> str:
+        return posixpath.dirname(self.path)
+
+    @property
     def every_page(self) -> list[PageLink]:
         return [*self.pages, *(entry for entries in self.repeated for entry in entries)]
 
@@ -51,6 +60,13 @@ class Section:
         """The pages that the home page lists under the program."""
         pages = self.every_page
         return pages[:_MAX_LISTED_PAGES] if len(pages) > 1 else []
+
+    def menu_pages(self, title: str, path: str) -> list[PageLink]:
+        """Return the pages that the sidebar lists under the program, on its page with this title and path."""
+        pages = [*self.pages, *(each for links in self.repeated if len(links) <= _MAX_MENU_PAGES for each in links)]
+        if path != self.path and all(each.path != path for each in pages):
+            pages.append(PageLink(title, path))
+        return pages if any(each.path != self.path for each in pages) else []
 
 
 def breadcrumbs(home: PageLink, section: Section, here: PageLink) -> list[PageLink]:
@@ -63,6 +79,16 @@ def breadcrumbs(home: PageLink, section: Section, here: PageLink) -> list[PageLi
     return [
         each for each in trail if first_by_path[each.path] is each and (each.path != here.path or each is front_page)
     ]
+
+
+def publish_search_index(sections: Sequence[Section], site: Site, single_file: bool) -> object:
+    """Publish the title, URL and program of each page. Return the path of their file, or else the entries.
+
+    Single files share that file too, and know by it that the site is around them. One that is the whole site has none.
+    """
+    entries = [(entry.title, entry.url, section.title) for section in sections for entry in section.every_page]
+    is_whole_site = [url for _, url, _ in entries] == ["index.html"] and all(map(is_image, site.files))
+    return entries if single_file and is_whole_site else site.add_data("search-index", entries)
 
 
 def search_index(sections: Sequence[Section], *, repeated: bool) -> list[tuple[str, str, str]]:
@@ -78,7 +104,7 @@ def program_summary(program: Program) -> str:
     """Return the plain sentence that a program starts with, or else the titles on its first page, outside branches."""
     if not program.pages:
         return "What this program prints."
-    visuals = [block for block in program.pages[0].body if isinstance(block, Visual)]
+    visuals = [block for block in program.pages[0].body if isinstance(block, Visual) and block.kind != "SidePanel"]
     opening = visuals[0].texts["body"].parts[:1] if visuals and visuals[0].kind == "Markdown" else ()
     if sentence := re.match(r"([^.!?*_`#\[\]<|]+[.!?])(?:\s|$)", str(*opening)):
         return " ".join(sentence[1].split())

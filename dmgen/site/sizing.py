@@ -11,8 +11,11 @@ from dmgen.views.grid import GridView
 
 # In pixels, as in templates/styles/.
 PAGE_WIDTH = 1200
+PAGE_WIDTH_WITH_SIDEBAR = 1168
 CARD_MARGINS = 42
 _GAP = 16
+_PANEL_WIDTH = 260
+_PANEL_GAP = 24
 _MIN_CELL_WIDTH = 280
 _MAX_STRETCHED_HEIGHT = 560
 
@@ -31,12 +34,27 @@ def widths_in_row(row: Visual, width: int, cell_counts: Sequence[int]) -> list[i
     return [(width - _GAP * (columns - 1)) // columns] * len(cell_counts)
 
 
+def widths_in_panel_frame(width: int) -> list[int]:
+    """Return the widths of a side panel and of the column beside it."""
+    return [_PANEL_WIDTH, max(_MIN_CELL_WIDTH, width - _PANEL_WIDTH - _PANEL_GAP)]
+
+
+def cell_counts(blocks: Sequence[Block], max_iterations: Callable[[Repeat], int]) -> list[int]:
+    """Return the largest number of a Row's cells that each block can fill. Consecutive inputs share one."""
+    counts, follows_input = [], False
+    for block in blocks:
+        counts.append(0 if follows_input and isinstance(block, Input) else cell_count(block, max_iterations))
+        if isinstance(block, Input | Visual | Conditional | Repeat):
+            follows_input = isinstance(block, Input)
+    return counts
+
+
 def cell_count(block: Block, max_iterations: Callable[[Repeat], int]) -> int:
     """Return the largest number of a Row's cells that a block can fill."""
     if isinstance(block, Conditional):
-        return max(sum(cell_count(each, max_iterations) for each in part) for part in (block.then, block.otherwise))
+        return max(sum(cell_counts(part, max_iterations)) for part in (block.then, block.otherwise))
     if isinstance(block, Repeat):
-        return max_iterations(block) * sum(cell_count(each, max_iterations) for each in block.body)
+        return max_iterations(block) * sum(cell_counts(block.body, max_iterations))
     return isinstance(block, Visual | Input)
 
 

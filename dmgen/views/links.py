@@ -161,6 +161,10 @@ def slugify(text: str) -> str:
     return re.sub("[^A-Za-z0-9]+", "-", unaccented).lower()
 
 
+def is_image(path: str) -> bool:
+    return bool(_IMAGE.search(path))
+
+
 def split_placeholders(template: str, placeholder: re.Pattern[str] = _PLACEHOLDER) -> list[str | int]:
     """Split a template into its literal text and the column index in each placeholder."""
     return [int(part) if index % 2 else part for index, part in enumerate(placeholder.split(template)) if part]

@@ -1,33 +1,72 @@
-// The bar at the top of every page (navigation, search and theme), and the popovers that it and the pickers open.
+// The top bar or the sidebar of every page (navigation, search and theme), and the popovers that it and the pickers open.
 
-import { load } from "./files.js";
 import { delegate, findAll } from "./dom.js";
-import { escapeHtml } from "./logic/html.js";
-import { foldText, searchPages } from "./logic/search.js";
+import { loadScript } from "./scripts.js";
 import { page } from "./state.js";
-import { updateSharedLinks } from "./url.js";
 
 const SEARCH_FIELD = ".search input";
 
 export function listenToHeader() {
-  requestAnimationFrame(scrollToCurrentLinks);
+  mountHeader();
   delegate("click", (target) => {
     if (target.matches(".theme")) toggleTheme();
+    if (target.matches(".menu")) requestAnimationFrame(scrollToCurrentLink);
+    const folder = target.parentElement;
+    // The click has not yet folded or unfolded it.
+    if (folder && target.matches("[data-folder] > summary")) remembered(folderKey(folder), !folder.hasAttribute("open"));
   });
   delegate("input", (target) => {
-    if (target instanceof HTMLInputElement && target.matches(SEARCH_FIELD)) renderSearchResults(target);
+    if (target.matches(SEARCH_FIELD)) showSearchResults(target);
   });
-  delegate("focusin", closePopovers);
+  delegate("focusin", (target) => {
+    closePopovers(target);
+    // The drawer would cover what has the focus.
+    if (!target.closest(".sidebar, .menu")) findAll(document, ".sidebar:popover-open")[0]?.hidePopover();
+  });
   delegate("pointerdown", closePopovers);
   delegate("keydown", (target, event) => {
     if (handleKey(target, event.key)) event.preventDefault();
   });
 }
 
-/** On a narrow screen the rows of links scroll sideways, which could hide the link to the current page. */
-function scrollToCurrentLinks() {
-  for (const link of findAll(document, "nav > [aria-current]")) {
-    if (link.parentElement) link.parentElement.scrollLeft = link.offsetLeft + (link.offsetWidth - innerWidth) / 2;
+/** Brings a new header into the state that the viewer left it in. */
+export function mountHeader() {
+  for (const folder of findAll(document, "[data-folder]:not(:has([aria-current]))")) {
+    const wasOpen = remembered(folderKey(folder));
+    if (wasOpen) folder.toggleAttribute("open", wasOpen === "true");
+  }
+  scrollToCurrentLink();
+  if ("single_file" in page.scripts) {
+    /** @type {Promise<typeof import("./single_file/index.js")>} */ (loadScript("single_file"))
+      .then(({ checkLinks }) => checkLinks());
+  }
+}
+
+/** A long sidebar scrolls, which could hide the link to the current page. */
+function scrollToCurrentLink() {
+  const link = findAll(document, ".sidebar [aria-current]").at(-1);
+  const sidebar = link?.closest(".sidebar");
+  const { bottom = 0 } = link?.getBoundingClientRect() ?? {};
+  if (sidebar && bottom > innerHeight) sidebar.scrollTop += bottom - innerHeight / 2;
+}
+
+/** @param {HTMLElement} folder */
+function folderKey(folder) {
+  return `dmgen-folder:${folder.dataset.folder}`;
+}
+
+/**
+ * Returns a value that lasts while the tab is open, after setting it if one is given.
+ * @param {string} key
+ * @param {boolean} [value]
+ */
+function remembered(key, value) {
+  try {
+    if (value !== undefined) sessionStorage.setItem(key, String(value));
+    return sessionStorage.getItem(key);
+  } catch {
+    // Some private windows have no storage.
+    return null;
   }
 }
 
@@ -42,19 +81,11 @@ function toggleTheme() {
   }
 }
 
-/** @param {HTMLInputElement} field */
-async function renderSearchResults(field) {
-  const pages = await load(page.search);
-  const query = foldText(field.value.trim());
-  const links = searchPages(pages, query).map(([title, url, program]) => {
-    const detail = program === title ? "" : ` <small>${escapeHtml(program)}</small>`;
-    return `<a href="${escapeHtml(page.root + url)}">${escapeHtml(title)}${detail}</a>`;
-  });
-  const list = field.nextElementSibling;
-  if (!list) return;
-  list.toggleAttribute("hidden", !query);
-  list.innerHTML = links.join("") || "<p>No page matches</p>";
-  updateSharedLinks(list);
+/** @param {Element} field */
+async function showSearchResults(field) {
+  /** @type {typeof import("./search/index.js")} */
+  const { showResults } = await loadScript("search");
+  if (field instanceof HTMLInputElement) await showResults(field);
 }
 
 /** @param {Element | null} except A popover stays open if its parent contains this element. */
@@ -86,7 +117,7 @@ function handleKey(target, key) {
   } else if (key === "ArrowDown" || key === "ArrowUp") {
     items[items.findIndex((item) => item === target) + (key === "ArrowDown" ? 1 : -1)]?.focus();
   } else if (key === "Enter" && target.matches(SEARCH_FIELD)) {
-    items[1]?.click();
+    showSearchResults(target).then(() => menu.querySelector("a")?.click());
   } else {
     return false;
   }

@@ -13,6 +13,16 @@ export function openTab(opened) {
   }
 }
 
+/**
+ * Opens the tabs and the details that an element is in.
+ * @param {Element} element
+ */
+export function openTabsAround(element) {
+  for (const tab of findAll(document, "[role=tab]")) if (panelOf(tab)?.contains(element)) openTab(tab);
+  for (const details of findAll(document, "details")) if (details.contains(element)) details.setAttribute("open", "");
+  requestRender();
+}
+
 /** Hides the tabs of hidden branches. If such a tab was open, the first visible one opens instead. */
 export function renderTabs() {
   const tabs = findAll(document, "[role=tab]");

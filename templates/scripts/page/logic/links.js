@@ -5,20 +5,34 @@ import { removeAccents } from "./search.js";
 
 /** @import { Column, Link, Row, Value } from "../types.js" */
 
-// A value that is its own slug. Windows reserves the excluded names.
-const CLEAN_SLUG = /^(?!(con|prn|aux|nul|com\d|lpt\d)$)(?=.{1,80}$)[a-z0-9]+([-_][a-z0-9]+)*$/;
+// A value that is its own slug.
+const CLEAN_SLUG = /^[a-z0-9]+([-_][a-z0-9]+)*$/;
+// Windows reserves the excluded names.
+const FOLDER_NAME = /^(?!(con|prn|aux|nul|com\d|lpt\d)$).{1,80}$/iu;
 const MAX_SLUG_TEXT = 40;
 const SAFE_URL = /^(https?:\/\/|mailto:|tel:)/i;
 
+let isSiteReachable = true;
+
+/** Makes the links to the site's other pages and files lead nowhere, as they do for a single file that is alone. */
+export function disableSiteLinks() {
+  isSiteReachable = false;
+}
+
 /**
- * Returns a value's part of a page's path. Any value but a clean slug gains "--" and a checksum.
+ * Returns a value's part of a page's path. With no style, any value but a clean slug gains "--" and a checksum.
  * @param {Value} value
  * @param {Column} column
+ * @param {Link["slug"]} [style]
  */
-export function slug(value, column) {
+export function slug(value, column, style) {
   if (value == null) return "none--0";
   const text = plainText(value, column);
-  if (CLEAN_SLUG.test(text)) return text;
+  if (style) {
+    const joined = (removeAccents(text).normalize().match(/[\p{L}\p{M}\p{N}_]+/gu) ?? []).join("-");
+    if (FOLDER_NAME.test(joined)) return style === "lower" ? joined.toLowerCase() : joined;
+  }
+  if (CLEAN_SLUG.test(text) && FOLDER_NAME.test(text)) return text;
   const bytes = new TextEncoder().encode(text);
   // The words say little about long or non-ASCII text, so it needs a longer checksum.
   const isLossy = bytes.length > Math.min(text.length, MAX_SLUG_TEXT);
@@ -35,7 +49,7 @@ export function slug(value, column) {
  * @param {string} root The relative path to the site's root.
  */
 export function linkUrl(link, row, columns, root) {
-  if (link.kind === "none") return null;
+  if (link.kind === "none" || (link.kind === "site" && !isSiteReachable)) return null;
   if (link.kind === "value") {
     const value = row[Number(link.rest[0])];
     if (typeof value !== "string") return null;
@@ -43,7 +57,8 @@ export function linkUrl(link, row, columns, root) {
     return link.path.length ? root + encodePath((link.path[0] + value).replace(/^\/+/, "")) : null;
   }
   if (!link.nulls && link.path.some((part) => typeof part === "number" && row[part] == null)) return null;
-  const path = link.path.map((part) => (typeof part === "string" ? encodePath(part) : slug(row[part], columns[part])));
+  const path = link.path.map((part) =>
+    encodePath(typeof part === "string" ? part : slug(row[part], columns[part], link.slug)));
   const rest = link.rest.map((part) => {
     if (typeof part === "string") return part;
     return row[part] == null ? "" : encodeURIComponent(plainText(row[part], columns[part]));

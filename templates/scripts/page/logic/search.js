@@ -1,11 +1,4 @@
-// Text search that ignores case and accents, and the search over a site's pages.
-
-/** @import { SearchEntry } from "../types.js" */
-
-const MAX_RESULTS = 12;
-
-/** @type {WeakMap<SearchEntry, string>} */
-const searchTexts = new WeakMap();
+// Folds text, so that searches ignore case and accents.
 
 /** @param {string} text */
 export function removeAccents(text) {
@@ -18,25 +11,4 @@ export function removeAccents(text) {
  */
 export function foldText(text) {
   return removeAccents(text).toLowerCase();
-}
-
-/**
- * Returns the pages that have every word in their title or program. Exact titles come first, then prefixes.
- * @param {SearchEntry[]} pages
- * @param {string} query Folded and trimmed.
- */
-export function searchPages(pages, query) {
-  if (!query) return [];
-  const words = query.split(/\s+/);
-  /** @type {SearchEntry[][]} */
-  const [exact, prefixed, others] = [[], [], []];
-  for (const entry of pages) {
-    const [title, , program] = entry;
-    const text = searchTexts.get(entry) ?? foldText(`${title} ${program}`);
-    searchTexts.set(entry, text);
-    if (!words.every((word) => text.includes(word))) continue;
-    const folded = foldText(title);
-    (folded === query ? exact : folded.startsWith(query) ? prefixed : others).push(entry);
-  }
-  return [...exact, ...prefixed, ...others].slice(0, MAX_RESULTS);
 }
