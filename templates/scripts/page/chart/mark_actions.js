@@ -5,7 +5,7 @@ import { choiceForRows } from "../logic/choices.js";
 import { linkUrl } from "../logic/links.js";
 import { translate } from "../logic/words.js";
 import { inputNamed, page } from "../state.js";
-import { choose, updateSharedLinks } from "../url.js";
+import { choose, requestedChoice, updateSharedLinks } from "../url.js";
 
 /** @import { ChartView, MarkAction, Point } from "../types.js" */
 
@@ -39,9 +39,11 @@ export function selectAction(chart, points) {
   if (!selection) return;
   const input = inputNamed(selection.input);
   const rows = points.filter((point) => point.layer === layer).map((point) => point.row);
-  const chosen = choiceForRows(input, rows, selection, chart.datasets[layer].columns);
+  // While data loads, `input.chosen` lacks the latest clicks.
+  const current = { ...input, chosen: requestedChoice(input) };
+  const chosen = choiceForRows(current, rows, selection, chart.datasets[layer].columns);
   if (!chosen) return;
-  const deselects = input.kind === "span" ? !chosen.length : chosen.length < input.chosen.length;
+  const deselects = input.kind === "span" ? !chosen.length : chosen.length < current.chosen.length;
   const label = deselects ? translate("Remove this filter") : translate("Filter by this");
   return { kind: "select", label, run: () => choose(input, chosen) };
 }
