@@ -25,6 +25,7 @@ from dmgen.views.charts.omissions import apply_omissions, dropped_rows_note, omi
 from dmgen.views.charts.wording import incomplete_sentences, mark_counts
 from dmgen.views.columns import COUNT_COLUMN, default_title, describe_column
 from dmgen.views.control import option_key
+from dmgen.views.date_grains import display_dates_as_periods
 from dmgen.views.links import ResolvedLink, resolve_link
 from dmgen.views.periods import gap_filling, incomplete_periods, period_edges_dataset, possible_values
 from dmgen.views.view import ViewContext
@@ -142,7 +143,10 @@ def layer_dataset(layer: Visual, context: ViewContext) -> Dataset:
     plan, options, channels = layer.tables["data"], layer.options, layer.options["channels"].items()
     formats = {name: options.get(f"{channel}_format") for channel, names in channels for name in names}
     columns = [describe_column(field, format_=formats.get(field.name)) for field in plan.fields]
-    return context.dataset(plan, layer.span, columns)
+    dataset = context.dataset(plan, layer.span, columns)
+    if layer.kind not in ("Calendar", "Rule", "VegaLite"):
+        display_dates_as_periods(dataset, context)
+    return dataset
 
 
 def layer_frame(layer: Visual, dataset: Dataset, index: int, context: ViewContext) -> Frame:
