@@ -81,7 +81,10 @@ export interface ChartView extends ChartModel, Mounted {
   /** The size and the colors that `vegaView` was last given, as strings. */
   drawnSize?: string;
   drawnColors?: string;
-  notes?: string[];
+  /** A key for the choices that its plot is for. It is empty for those of the build. */
+  drawnState?: string;
+  /** Returns new marks for the current rows of each layer. Absent while there are none. */
+  makeMarks?: () => Mark[][];
   /** Cached until the chart is drawn again. */
   points?: Point[];
 }
