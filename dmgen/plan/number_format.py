@@ -38,6 +38,10 @@ class NumberFormat(NamedTuple):
     negative: NumberFormat | None = None
     zero: NumberFormat | None = None
 
+    @property
+    def is_percentage(self) -> bool:
+        return self.style == "percent" or "%" in self.suffix
+
     def as_dict(self) -> dict[str, Any]:
         """Return the form that pages carry, in which the sections are dictionaries too."""
         return {

@@ -14,7 +14,7 @@ from dmgen.plan.nodes import Apply, Explode, Expr, Literal, Measure, Plan, Ref, 
 from dmgen.plan.operators import AGGREGATES
 from dmgen.plan.passes.lifting.domain import in_dependency_order
 from dmgen.plan.passes.remove_input import without_filters
-from dmgen.plan.types import DATE, FLOAT, MICROSECONDS, Grain, Type, list_of
+from dmgen.plan.types import DATE, DURATION, FLOAT, MICROSECONDS, TIME, Grain, Type, list_of
 
 _TOTALS = [op for op, each in AGGREGATES.items() if each.is_zero_when_empty]
 # These give zero when all their operands are zero.
@@ -145,6 +145,17 @@ def _starts_at_zero(path: Sequence[ColumnOrigin], name: str) -> bool:
     return window.op in _TOTALS and not origin.conditions
 
 
+def with_usual_gap(rows: Plan, day: Expr) -> tuple[Plan, Expr]:
+    """Return a table with each distinct `day` or hour, and an aggregate of it: the usual microseconds between two."""
+    days = steps.summarise(rows, {"day": day}, {})
+    this_day = days.refs["day"]
+    previous_day = Window("lag", (this_day,), day.type, order=((this_day, False),), reach=1)
+    gaps = steps.derive(days, {"gap": _time_between(previous_day, this_day)})
+    quantile = Measure("quantile", (gaps.refs["gap"],), FLOAT, detail=_USUAL_GAP_QUANTILE)
+    least = Literal(float(MICROSECONDS["h" if day.type.kind == "time" else "d"]), FLOAT)
+    return gaps, Apply("multiply", (coalesce(quantile, least), _TOLERANCE), FLOAT)
+
+
 def _edges_plan(paths: Sequence[Sequence[ColumnOrigin]], axis: str) -> Plan | None:
     """Return one row with the first and last period, and the first and last that the data covers completely.
 
@@ -159,16 +170,11 @@ def _edges_plan(paths: Sequence[Sequence[ColumnOrigin]], axis: str) -> Plan | No
     day = truncate(period.args[0], "day")
     # The data does not end where one category's rows do, so only the inputs that choose dates narrow it.
     rows = _with_inputs_at_all(steps.where(origin.table, all_of(origin.conditions)), dates_too=False)
-    every_day = steps.summarise(_with_inputs_at_all(rows, dates_too=True), {"day": day}, {})
-    this_day = every_day.refs["day"]
-    previous_day = Window("lag", (this_day,), DATE, order=((this_day, False),), reach=1)
-    gaps = steps.derive(every_day, {"gap": _time_between(previous_day, this_day)})
-    quantile = Measure("quantile", (gaps.refs["gap"],), FLOAT, detail=_USUAL_GAP_QUANTILE)
-    usual_gap = Apply("multiply", (coalesce(quantile, Literal(float(MICROSECONDS["d"]), FLOAT)), _TOLERANCE), FLOAT)
-    if rows.parameters != every_day.parameters:
+    gaps, usual_gap = with_usual_gap(_with_inputs_at_all(rows, dates_too=True), day)
+    if rows.parameters != gaps.parameters:
         return _summarise_edges(rows, day, period.detail, steps.aggregate_of(gaps, usual_gap))
     # With no choice of dates, the first and last day are all that counts, and the table is read only once.
-    first_and_last = Apply("list", exprs.min_and_max(this_day), list_of(DATE))
+    first_and_last = Apply("list", exprs.min_and_max(gaps.refs["day"]), list_of(DATE))
     ends = steps.summarise(gaps, {}, {"days": first_and_last, "gap": usual_gap})
     days = Explode(ends, "day", ends.refs["days"])
     return _summarise_edges(days, days.refs["day"], period.detail, days.refs["gap"])
@@ -208,5 +214,7 @@ def _summarise_edges(rows: Plan, day: Expr, grain: Grain, gap: Expr) -> Plan:
 
 
 def _time_between(start: Expr, end: Expr) -> Expr:
-    """Return the microseconds from one date to another."""
+    """Return the microseconds from one date or time to another."""
+    if start.type.kind == "time":
+        return cast(to_microseconds(Apply("time_between", (cast(start, TIME), cast(end, TIME)), DURATION)), FLOAT)
     return cast(to_microseconds(Apply("days_between", (start, end), Type("duration", "day"))), FLOAT)

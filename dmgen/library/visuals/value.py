@@ -1,4 +1,4 @@
-"""`Value`, which shows one big number, with an optional comparison and trend line."""
+"""`Value`, which shows one big number, with optional comparisons and a trend line."""
 
 from __future__ import annotations
 
@@ -7,19 +7,21 @@ from dmgen.language.evaluation.argument import Argument
 from dmgen.language.evaluation.builtin import FunctionGroup
 from dmgen.language.evaluation.call import Call
 from dmgen.language.evaluation.values import Column, ListValue, Scalar
-from dmgen.library.visuals.options import check_arguments, flag, format_for, make_visual
+from dmgen.library.visuals.options import check_arguments, format_for, make_visual
 from dmgen.library.visuals.timeline import Timeline
-from dmgen.plan import exprs, steps
+from dmgen.library.visuals.value_comparisons import comparisons
+from dmgen.plan import steps
 from dmgen.plan.gap_filling import GapRule
-from dmgen.plan.nodes import Apply, Expr, Literal, Plan
-from dmgen.plan.number_format import NumberFormat
-from dmgen.plan.tree import walk
-from dmgen.plan.types import FLOAT, common_type
+from dmgen.plan.nodes import Plan
+from dmgen.plan.number_format import NAMED_FORMATS, NumberFormat
 
 FUNCTIONS = FunctionGroup("Visualizations")
+# From these sizes, an amount of money and a number with no format no longer fit a card in a row of four.
+_LONG_AMOUNT = 10**6
+_LONG_NUMBER = 10**9
 
 
-@FUNCTIONS.add("Value", usage="value, format =, compare =, versus =, down_is_good =, trend =")
+@FUNCTIONS.add("Value", usage="value, format =, compare =, versus =, change =, down_is_good =, trend =")
 def value_(
     call: Call,
     value: Argument,
@@ -27,63 +29,41 @@ def value_(
     format_: Argument | None = None,
     compare: Argument | None = None,
     versus: Argument | None = None,
+    change: Argument | None = None,
     down_is_good: Argument | None = None,
     trend: Argument | None = None,
     **named: Argument,
 ) -> Visual:
-    """One big number, date or text. `compare` is the earlier value: the change is shown, green for a rise unless
-    `down_is_good`, followed by the words `versus`. `trend`, a column or a table's last column, becomes a small line.
+    """One big number, date or text. `compare` is a span such as `Previous(when)` or `when - 1y`, over which the same
+    value is computed, or the earlier value itself, or a list of those. The `change` is a "percent", a "difference" or
+    in "points", and is green for a rise unless `down_is_good`. The words `versus` follow it. Those three take a list
+    too. `trend`, a column or a table's last column, becomes a small line.
 
-        Value(Mean(games:score), title = "Mean score", format = "compact", compare = 150_000)
+        input when = DateRange(games:played, step = "month", default = @2017-06)
+        shown = games |> Where(:played in when)
+        Value(Mean(shown:score), title = "Mean score", compare = [Previous(when), when - 1y])
     """
-    check_arguments(call, named, ("format", "compare", "versus", "down_is_good", "trend"))
+    check_arguments(call, named, ("format", "compare", "versus", "change", "down_is_good", "trend"))
     expr = value.single("number") if compare else value.single()
     value_name = value.value.name if isinstance(value.value, Scalar) else None
     identifier = value.span.text if value.span.text.isidentifier() else None
     style = format_ and format_for(format_, expr.type)
     tables = {"data": steps.one_row({"value": expr})}
-    options: dict[str, object] = {"format": style, "down_is_good": flag(down_is_good)}
-    options["versus"] = versus and versus.string()
+    is_money = bool(format_ and (named_style := NAMED_FORMATS.get(format_.string().lower())) and named_style.prefix)
+    shortens_from = _LONG_AMOUNT if is_money else None if format_ else _LONG_NUMBER
+    options: dict[str, object] = {"format": style, "shortens_from": shortens_from, "comparisons": ()}
     if compare:
-        points = options["points_format"] = _points_format(style) if isinstance(style, NumberFormat) else None
-        tables["compare"] = _comparison(expr, compare.single("number"), as_ratio=not points)
+        is_percentage = isinstance(style, NumberFormat) and style.is_percentage
+        compared, options["comparisons"] = comparisons(expr, compare, versus, change, down_is_good, is_percentage)
+        tables |= compared
+    elif change:
+        raise change.error("`change` says how a comparison is shown, and there is none.", "add `compare = ...`")
     if trend:
         trend_tables, options["gaps"] = _trend(call, trend)
         tables |= trend_tables
     label = (identifier or value_name or "").replace("_", " ")
     title = {"title": TextTemplate((label[0].upper() + label[1:],), None, call.span)} if label else {}
     return make_visual(call, named, tables, options | {"name": identifier or value_name or "value"}, title)
-
-
-def _points_format(style: NumberFormat) -> NumberFormat | None:
-    """Return the format for a difference in percentage points, if the value is shown as a percentage."""
-    if style.style != "percent" and "%" not in style.suffix:
-        return None
-    shift = style.shift + (2 if style.style == "percent" else 0)
-    return style._replace(style="plain", shift=shift, prefix="", suffix=" pp", negative=None, zero=None)
-
-
-def _comparison(now: Expr, earlier: Expr, *, as_ratio: bool) -> Plan:
-    """Return the earlier value, the difference and the ratio. The ratio is null from zero, or unless `as_ratio`.
-
-    A fourth column, if there is one, says that there is no earlier value.
-    """
-    type_ = common_type(now.type, earlier.type) or FLOAT
-    both = steps.one_row({"now": exprs.cast(now, type_), "earlier": exprs.cast(earlier, type_)})
-    difference = Apply("subtract", (both.refs["now"], both.refs["earlier"]), type_)
-    base = exprs.cast(both.refs["earlier"], FLOAT)
-    size = Apply("greatest", (base, Apply("negate", (base,), FLOAT)), FLOAT)
-    ratio = Apply("divide", (exprs.cast(difference, FLOAT), size), FLOAT) if as_ratio else Literal(None, FLOAT)
-    columns = {"earlier": both.refs["earlier"], "difference": difference, "ratio": ratio}
-    # At All, a derived span matches nothing. Its total is then 0, which is no earlier value.
-    if starts := [start for start in _span_starts(earlier) if start not in _span_starts(now)]:
-        columns["is_missing"] = exprs.all_of(map(exprs.is_null, starts))
-    return steps.select(both, columns)
-
-
-def _span_starts(value: Expr) -> list[Expr]:
-    """Return the start of each derived span, such as `Previous(when)`, that a value's rows are tested against."""
-    return [part.args[1] for part in walk(value) if isinstance(part, Apply) and part.op == "in_span"]
 
 
 def _trend(call: Call, trend: Argument) -> tuple[dict[str, Plan], GapRule | None]:

@@ -1,0 +1,105 @@
+"""The dates of a compared span, and how much of it the data covers. logic/compared_dates.js is the page's twin."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from contextlib import suppress
+from dataclasses import replace
+from typing import NamedTuple
+
+from dmgen.errors import ResultTooLarge, Span
+from dmgen.library.visuals.compared_spans import Relation, SpanPair
+from dmgen.library.visuals.coverage import Coverage
+from dmgen.plan.locale import Locale
+from dmgen.plan.value_format import DisplayColumn, axis_value, display_formatter
+from dmgen.views.columns import describe_column
+from dmgen.views.view import ViewContext
+from dmgen.views.view_data import Dataset, JsonRow
+from dmgen.views.words import Translator
+
+_DAY_MILLISECONDS = 86_400_000
+_HOUR_MILLISECONDS = 3_600_000
+
+
+class Shortfall(NamedTuple):
+    """What the data lacks of the compared and the chosen span."""
+
+    # Whether it has nothing of one of them.
+    is_total: bool
+    # A sentence for each end of the data that cuts through a span.
+    reasons: list[str]
+
+
+class Extent(NamedTuple):
+    """A source's first and last day or hour, and the span that it covers, all in milliseconds."""
+
+    first: float
+    last: float
+    start: float
+    end: float
+
+
+def spans_dataset(pair: SpanPair, span: Span, context: ViewContext) -> Dataset:
+    """Return the dataset of `SpanPair.table`."""
+    columns = list(map(describe_column, pair.table.fields))
+    for column in columns:
+        if column.get("grain") == "instant":
+            column["pattern"] = context.locale["patterns"]["hour"]
+    return context.dataset(pair.table, span, columns)
+
+
+def coverage_dataset(coverage: Coverage | None, span: Span, context: ViewContext) -> Dataset | None:
+    """Return the extent of the data. Where that could reveal rows that an `if` hides, it is that of the input's."""
+    if not coverage:
+        return None
+    is_guarded = any(guard.condition.parameters & coverage.ignored for guard in context.guards)
+    if coverage.tested and coverage.tested != coverage.public and not is_guarded:
+        with suppress(ResultTooLarge):
+            return context.dataset(coverage.tested, span)
+    return coverage.public and replace(context, guards=()).dataset(coverage.public, span)
+
+
+def relation_label(relation: Relation | None, translate: Translator) -> str | None:
+    labels = {
+        "previous": translate("vs previous period"),
+        "year": translate("vs last year"),
+        "quarter": translate("vs last quarter"),
+        "month": translate("vs last month"),
+        "week": translate("vs last week"),
+    }
+    return relation and labels[relation]
+
+
+def dates_text(first: str, last: str, column: DisplayColumn, locale: Locale) -> str:
+    """Write a span from its first to its last value."""
+    return " – ".join(dict.fromkeys(map(display_formatter(column, locale), (first, last))))
+
+
+def milliseconds(value: str) -> float:
+    """Return a date or time in milliseconds of local time."""
+    return axis_value(value, DisplayColumn(name="", title="", kind="time", grain="instant")) or 0
+
+
+def extent(row: JsonRow, column: DisplayColumn) -> Extent:
+    """Read a row of coverage. The data covers what is no further from it than its dates usually are from each other."""
+    first, last, first_period, periods_end = map(milliseconds, row[:4])
+    unit = _HOUR_MILLISECONDS if column["grain"] == "hour" else _DAY_MILLISECONDS
+    gap = row[4] / 1000 // unit * unit
+    return Extent(first, last, max(first_period, first + unit - gap), min(periods_end, last + gap))
+
+
+def shortfall(spans: JsonRow, coverage: Dataset | None, locale: Locale, translate: Translator) -> Shortfall:
+    """Compare a row of `spans_dataset` with the extent of the data."""
+    rows: Sequence[JsonRow] = [row for row in coverage.rows({}) if row[0]] if coverage else ()
+    if not coverage or not rows:
+        return Shortfall(False, [])
+    column = coverage.columns[0]
+    write, extents = display_formatter(column, locale), {tuple(row): extent(row, column) for row in rows}
+    pairs = ((spans[0], spans[2]), (spans[3], spans[4]))
+    both = [(milliseconds(start), milliseconds(end)) for start, end in pairs if start]
+    late = [row[0] for row, each in extents.items() if any(start < each.start for start, _ in both)]
+    early = [row[1] for row, each in extents.items() if any(end > each.end for _, end in both)]
+    reasons = [translate("The data starts on {date}.", date=write(max(late)))] if late else []
+    reasons += [translate("The data ends on {date}.", date=write(min(early)))] if early else []
+    is_total = any(all(end <= each.start or start >= each.end for each in extents.values()) for start, end in both)
+    return Shortfall(is_total, reasons)
