@@ -51,6 +51,8 @@ class DisplayColumn(TypedDict):
     pattern: NotRequired[str]
     # Whether its values are written as category labels.
     label: NotRequired[bool]
+    # What stands for null, if not a dash.
+    missing: NotRequired[str]
 
 
 def round_significant(number: float) -> float:
@@ -116,7 +118,8 @@ def display_formatter(column: DisplayColumn, locale: Locale) -> Formatter:
     if column.get("label"):
         return label_formatter(column, locale)
     format_value = _non_null_formatter(column, locale)
-    return lambda value: NULL_DISPLAY if value is None else format_value(value)
+    missing = column.get("missing", NULL_DISPLAY)
+    return lambda value: missing if value is None else format_value(value)
 
 
 def label_formatter(column: DisplayColumn, locale: Locale) -> Formatter:

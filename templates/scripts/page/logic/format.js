@@ -20,7 +20,7 @@ const COMPACT_UNITS = [[12, "T"], [9, "B"], [6, "M"], [3, "k"]];
  */
 export function formatValue(value, column, locale) {
   if (column.label) return formatLabel(value, column, locale);
-  return value == null ? MISSING : formatNonNull(value, column, locale);
+  return value == null ? (column.missing ?? MISSING) : formatNonNull(value, column, locale);
 }
 
 /**
