@@ -43,6 +43,8 @@ class DisplayColumn(TypedDict):
     title: str
     kind: str
     grain: NotRequired[str]
+    # Whether its values are days that are only displayed by `grain`, so that URLs and downloads hold the whole date.
+    isDay: NotRequired[bool]
     scale: NotRequired[int]
     # The fields of a NumberFormat. The extra style "readable" picks the decimals by the number's size, where `decimals`
     # is None or the number is too small for them.
@@ -136,7 +138,7 @@ def plain_text(value: Any, column: DisplayColumn) -> str:
         number = Decimal(str(value))
         return f"{number:.{column['scale']}f}" if "scale" in column else f"{number.normalize(_EXACT):f}"
     if isinstance(value, str):
-        return _date_at_grain(value, column["grain"]) if "grain" in column else value
+        return _date_at_grain(value, column["grain"]) if "grain" in column and "isDay" not in column else value
     return json.dumps(value, ensure_ascii=False, separators=(",", ":"))
 
 

@@ -39,7 +39,7 @@ export function formatLabel(value, column, locale) {
 /**
  * Formats a value independently of the locale, as URLs hold it.
  * @param {Value} value
- * @param {{ number?: unknown, scale?: number, grain?: string }} column
+ * @param {{ number?: unknown, scale?: number, grain?: string, isDay?: boolean }} column
  */
 export function plainText(value, column) {
   if (column.number) {
@@ -47,6 +47,7 @@ export function plainText(value, column) {
     return (Number(value) < 0 ? "-" : "") + whole + (fraction && `.${fraction}`);
   }
   if (typeof value !== "string") return JSON.stringify(value);
+  if (column.isDay) return value;
   if (column.grain === "year") return value.slice(0, 4);
   if (column.grain === "quarter") return `${value.slice(0, 4)}-Q${Math.ceil(Number(value.slice(5, 7)) / 3)}`;
   return column.grain === "month" ? value.slice(0, 7) : value;
