@@ -95,8 +95,9 @@ def make_project(tmp_path_factory):
 @pytest.hookimpl(tryfirst=True)
 def pytest_collection_modifyitems(items):
     """Mark each test by the fixtures that it needs, so that no test can lack its marker."""
+    markers = {"chromium": "browser", "browser_name": "browser", "postgres": "database", "spark_home": "spark"}
     for item in items:
-        for fixture, marker in {"chromium": "browser", "postgres": "database", "spark_home": "spark"}.items():
+        for fixture, marker in markers.items():
             if fixture in item.fixturenames:
                 item.add_marker(marker)
 

@@ -1,7 +1,8 @@
-"""Fixtures that open built sites in the `chromium` on PATH."""
+"""Fixtures that open built sites in the Chromium and the Firefox on PATH."""
 
 import functools
 import http.server
+import os
 import shutil
 import threading
 from contextlib import contextmanager
@@ -9,28 +10,48 @@ from contextlib import contextmanager
 import pytest
 
 
+# The browsers that each test of `visit` runs in.
+BROWSERS = os.environ.get("DMGEN_BROWSERS", "chromium,firefox").split(",")
+_COMMANDS = {"chromium": ["chromium"], "firefox": ["firefox-esr", "firefox"]}
+
+
 @functools.cache
-def _launched():
-    """One browser for the whole run."""
+def _playwright():
     from playwright.sync_api import sync_playwright
 
-    return sync_playwright().start().chromium.launch(executable_path=shutil.which("chromium"))
+    return sync_playwright().start()
+
+
+@functools.cache
+def _launched(name):
+    """One browser of each kind for the whole run."""
+    path = next(filter(None, map(shutil.which, _COMMANDS[name])), None)
+    if not path:
+        pytest.skip(f"{name} is not on PATH")
+    # This channel drives an ordinary Firefox over WebDriver BiDi, in place of Playwright's own build.
+    options = {"channel": "moz-firefox"} if name == "firefox" else {}
+    return getattr(_playwright(), name).launch(executable_path=path, **options)
+
+
+def pytest_generate_tests(metafunc):
+    if "browser_name" in metafunc.fixturenames:
+        is_chromium_only = metafunc.definition.get_closest_marker("chromium_only")
+        metafunc.parametrize("browser_name", ["chromium"] if is_chromium_only else BROWSERS)
 
 
 @pytest.fixture(scope="session")
 def chromium():
-    if not shutil.which("chromium"):
-        pytest.skip("Chromium is not on PATH")
-    return _launched()
+    return _launched("chromium")
 
 
 @pytest.fixture
-def visit(chromium):
+def visit(browser_name):
     """`visit(path_or_url, query="", **context_options)` gives a ready page. An error in any page fails the test."""
+    browser = _launched(browser_name)
     contexts, errors = [], []
 
     def open_page(target, query="", *, expect_errors=False, **options):
-        contexts.append(chromium.new_context(**{"viewport": {"width": 1280, "height": 900}} | options))
+        contexts.append(browser.new_context(**{"viewport": {"width": 1280, "height": 900}} | options))
         page = contexts[-1].new_page()
         page.set_default_timeout(15_000)
         if not expect_errors:
