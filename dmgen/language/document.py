@@ -9,8 +9,9 @@ from typing import Any, Literal, NamedTuple
 from dmgen.errors import Span
 from dmgen.plan.gap_filling import GapRule
 from dmgen.plan.nodes import Consent, Parameter, Plan
+from dmgen.plan.number_format import NumberFormat
 
-InputKind = Literal["Dropdown", "MultiSelect", "DateRange", "Presets", "Range", "Choice", "Toggle"]
+InputKind = Literal["Dropdown", "MultiSelect", "DateRange", "Presets", "Range", "Choice", "Toggle", "Slider", "Search"]
 
 
 @dataclass(frozen=True)
@@ -26,9 +27,11 @@ class TextTemplate:
 class Input:
     """An input control. The columns of its parameter's options depend on its kind:
 
-    Dropdown, MultiSelect, Choice, Toggle: the value. A Toggle's options are false, then true.
-    DateRange, Range: `start` and the excluded `end` of each step, in order and without gaps.
+    Dropdown, MultiSelect, Choice, Toggle, Slider: the value. A Toggle's options are false, then true.
+    DateRange, Range: `start` and the excluded `end` of each step, in order and without gaps. A column for each
+        preset follows, which has its name and says whether it includes the step.
     Presets: the name ("30d", or "" for All), the last value before the span, and the last value in it.
+    Search: the default text, as the only option.
     """
 
     name: str
@@ -38,6 +41,12 @@ class Input:
     span: Span
     # Whether a Range is of whole numbers, so that each step has a last value.
     has_whole_numbers: bool = False
+    # The name and the label of each preset of a DateRange.
+    presets: tuple[tuple[str, str], ...] = ()
+    # Whether its options are a group of buttons.
+    has_buttons: bool = False
+    # How a Slider writes its value.
+    format: NumberFormat | None = None
 
 
 @dataclass(frozen=True)

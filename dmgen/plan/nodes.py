@@ -85,7 +85,7 @@ NamedExprs = tuple[tuple[str, Expr], ...]
 # Each key is an expression and whether it is descending. Nulls come last either way.
 SortKeys = tuple[tuple[Expr, bool], ...]
 JoinKind = typing.Literal["inner", "left", "right", "full", "semi", "anti"]
-ParameterKind = typing.Literal["one", "one or all", "set", "span"]
+ParameterKind = typing.Literal["one", "one or all", "set", "span", "text"]
 
 
 class Consent(enum.IntEnum):
@@ -109,16 +109,18 @@ class Parameter(Node):
     """A loop variable or an input. It chooses among the rows of `options`, which may depend on other parameters.
 
     Each possible choice is a state (see states.py). The options of a "span" have the columns `start` and `end`, and
-    those of a "set" or "one or all" have one column.
+    those of a "set" or "one or all" have one column. A "text" is whatever the viewer types, so only the page can
+    evaluate it, and its one option is its default.
     """
 
     name: str
     kind: ParameterKind
     options: Plan
     is_input: bool
-    # The chosen values, or a span's start and excluded end. Empty means All, or the first option where there is no All.
+    # The chosen values, a span's start and excluded end, or the name of a span's preset. Empty means All, or the first
+    # option where there is no All.
     default: tuple[Any, ...] = ()
-    # The width of a span's steps, where they are numbers.
+    # The width of the steps of a span of numbers, or of a slider.
     step: Expr | None = None
     # Distinguishes two nested loops that have the same variable and options.
     nesting: int = 0
@@ -225,7 +227,10 @@ class Picked(Expr):
 
 @node
 class Chosen(Expr):
-    """Whether a parameter has chosen the option whose first column equals `value`. At All, this is always true."""
+    """Whether a parameter has chosen the option whose first column equals `value`. At All, this is always true.
+
+    For a parameter of kind "text", it is whether `value` contains that text, ignoring case.
+    """
 
     value: Expr
     parameter: Parameter
