@@ -71,6 +71,8 @@ class Conditional:
     then: tuple[Block, ...]
     otherwise: tuple[Block, ...]
     span: Span
+    # Whether the branches hold the same views for different grains, so that they have the same ids.
+    are_variants: bool = False
 
 
 @dataclass(frozen=True)

@@ -18,6 +18,8 @@ from dmgen.views.view import RenderContext, View
 from dmgen.views.view_data import Dataset
 
 MAX_TOTAL_ITERATIONS = 50_000
+# Ends the ids in a variant that is not shown. The page script's variants.js keeps it up to date.
+_HIDDEN = " (hidden)"
 
 
 @dataclass
@@ -30,17 +32,20 @@ class PageRenderer:
     data: PageData = field(default_factory=PageData)
     bound_views: set[View] = field(default_factory=set)
     ids: Counter[object] = field(default_factory=Counter)
+    view_ids: Counter[object] = field(default_factory=Counter)
     # A Counter and not an int, so that the copies share it.
     counts: Counter[str] = field(default_factory=Counter)
     # The id and title of each tab of the Tabs being rendered.
     tabs: list[tuple[str, Markup]] = field(default_factory=list)
+    # Whether this is a view's variant for a grain other than the default.
+    in_hidden_variant: bool = False
 
     def bind(self, view: View) -> Markup:
         """Publish a view's rows, and return the attributes that tie its element to them."""
         if view not in self.view_numbers:
             return Markup()
         self.bound_views.add(view)
-        first_dataset = self.data.add(view.datasets, self.context.state)
+        first_dataset = self.data.add(view.datasets, self.context.state, is_hidden=self.in_hidden_variant)
         return Markup(f' data-view="{self.view_numbers[view]}" data-first-dataset="{first_dataset}"')
 
     def text(self, text: TextView | None) -> Markup:
@@ -51,11 +56,19 @@ class PageRenderer:
 
     def unique_id(self, id_: str, owner: object = None) -> str:
         """Return the id, with a number appended if it has been used before, as happens in a loop."""
-        self.ids[id_, owner] += 1
-        return id_ if self.ids[id_, owner] == 1 else f"{id_}-{self.ids[id_, owner]}"
+        return _numbered(id_, owner, self.ids)
+
+    def view_id(self, id_: str, owner: object = None) -> str:
+        """Return the value of an element's `data-viz`."""
+        return _numbered(id_, owner, self.view_ids) + (_HIDDEN if self.in_hidden_variant else "")
 
     def render(self, parts: Sequence[PagePart]) -> Markup:
         return Markup("".join([part.html(self) for part in parts]))
+
+
+def _numbered(id_: str, owner: object, uses: Counter[object]) -> str:
+    uses[id_, owner] += 1
+    return id_ if uses[id_, owner] == 1 else f"{id_}-{uses[id_, owner]}"
 
 
 class PagePart(Protocol):
@@ -76,7 +89,7 @@ class FigurePart:
     in_branch: bool
 
     def html(self, renderer: PageRenderer) -> str:
-        id_ = renderer.unique_id(self.id, self if self.in_branch else None)
+        id_ = renderer.view_id(self.id, self if self.in_branch else None)
         title, subtitle = renderer.text(self.title), renderer.text(self.subtitle)
         body, binding = Markup(self.view.html(renderer.context)), renderer.bind(self.view)
         html: str = renderer.context.macros.figure(self.view.script, id_, binding, title, subtitle, body)
@@ -94,7 +107,7 @@ class ProsePart:
     tone: str | None
 
     def html(self, renderer: PageRenderer) -> str:
-        id_, body = self.id and renderer.unique_id(self.id), Markup(self.body.html(renderer.context))
+        id_, body = self.id and renderer.view_id(self.id), Markup(self.body.html(renderer.context))
         title, binding = renderer.text(self.title), renderer.bind(self.body)
         html: str = renderer.context.macros.prose(self.kind, id_, title, binding, body, self.tone)
         return html
@@ -111,7 +124,7 @@ class LayoutPart:
     children: Sequence[PagePart]
 
     def html(self, renderer: PageRenderer) -> str:
-        id_, title, macros = self.id and renderer.unique_id(self.id), renderer.text(self.title), renderer.context.macros
+        id_, title, macros = self.id and renderer.view_id(self.id), renderer.text(self.title), renderer.context.macros
         if self.kind == "Tabs":
             inner = replace(renderer, tabs=[])
             body = inner.render(self.children)
@@ -141,8 +154,9 @@ class SwitchView(View):
 
     script = "switch"
 
-    def __init__(self, dataset: Dataset) -> None:
+    def __init__(self, dataset: Dataset, *, chooses_variant: bool = False) -> None:
         self.datasets = [dataset]
+        self.chooses_variant = chooses_variant
 
     def wrap(self, renderer: PageRenderer, parts: Sequence[PagePart], threshold: int, outcome: bool = True) -> str:
         """Render parts that are visible where `value > threshold` equals `outcome`, or nothing if they never are."""
@@ -157,6 +171,13 @@ class SwitchView(View):
             return renderer.render(parts)
         attributes = f'{renderer.bind(self)} data-above="{threshold}"' + ("" if outcome else " data-otherwise")
         hidden = "" if is_visible.get(dataset.key(state), not outcome) else " hidden"
+        if self.chooses_variant:
+            attributes += " data-variant"
+            if hidden:
+                # The page stays as light as with one grain, as the browser loads and draws the others on demand.
+                renderer = replace(
+                    renderer, context=replace(renderer.context, draws_charts=False), in_hidden_variant=True
+                )
         return f'<div class="branch"{attributes}{hidden}>{renderer.render(parts)}</div>'
 
 
@@ -169,7 +190,11 @@ class BranchPart:
     otherwise: Sequence[PagePart]
 
     def html(self, renderer: PageRenderer) -> str:
-        return self.switch.wrap(renderer, self.then, 0) + self.switch.wrap(renderer, self.otherwise, 0, outcome=False)
+        # Variants have the same ids, so each is numbered as if it were alone.
+        other = replace(renderer, view_ids=renderer.view_ids.copy()) if self.switch.chooses_variant else renderer
+        html = self.switch.wrap(renderer, self.then, 0) + self.switch.wrap(other, self.otherwise, 0, outcome=False)
+        renderer.view_ids |= other.view_ids
+        return html
 
 
 @dataclass(eq=False)

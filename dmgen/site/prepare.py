@@ -78,7 +78,7 @@ class PreparedPage:
             with collect_errors(self._errors):
                 self._add(self.parts, block, _Placement(context))
                 # The sizes of a block's charts are final only once the whole block is prepared.
-                if draws_early and isinstance(block, Visual):
+                if draws_early and isinstance(block, Visual) and not _has_variants(block):
                     self._draw_early([view for _, view in self.views[first_new:]])
         if self._errors:
             raise DmErrors(self._errors)
@@ -139,7 +139,7 @@ class PreparedPage:
             dataset = context.dataset(block.condition, block.span)
         self.plans.append(block.condition)
         states_by_outcome = {each: context.visible_states.where(dataset.result, each) for each in (True, False)}
-        branches = []
+        branches, ids_before, all_ids = [], self._ids, set(self._ids)
         for outcome, blocks in ((True, block.then), (False, block.otherwise)):
             visible_blocks = blocks if states_by_outcome[outcome].states else ()
             start_queries(visible_blocks, context.results, context.consent)
@@ -150,8 +150,14 @@ class PreparedPage:
                 guards += (BranchGuard(block.condition, outcome, live, known_visible, self._page.each, block.span),)
             inside = replace(context, visible_states=states_by_outcome[outcome], guards=guards)
             self._restrict_inputs_to_branch(visible_blocks, inside)
-            branches.append(self._parts(visible_blocks, placement._replace(context=inside, in_branch=True)))
-        return BranchPart(self._register("if", SwitchView(dataset), block.span), *branches)
+            # Variants get the same ids.
+            self._ids = set(ids_before) if block.are_variants else self._ids
+            in_branch = placement.in_branch or not block.are_variants
+            branches.append(self._parts(visible_blocks, placement._replace(context=inside, in_branch=in_branch)))
+            all_ids |= self._ids
+        self._ids = all_ids
+        switch = SwitchView(dataset, chooses_variant=block.are_variants)
+        return BranchPart(self._register("if", switch, block.span), *branches)
 
     def _restrict_inputs_to_branch(self, branch: Sequence[Block], context: ViewContext) -> None:
         """Publish the options of an input that only this branch uses just for the states that show the branch."""
@@ -267,6 +273,10 @@ def start_queries(blocks: Iterable[Block], results: ViewResults, consent: Consen
             start_queries(block.children, results, consent)
         elif isinstance(block, Repeat):
             start_queries(block.body, results, consent)
+
+
+def _has_variants(block: Block) -> bool:
+    return any(isinstance(each, Conditional) and each.are_variants for each in walk_blocks([block]))
 
 
 def _parameters_used(blocks: Iterable[Block], excluded: Sequence[Block]) -> set[Parameter]:

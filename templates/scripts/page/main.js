@@ -27,7 +27,7 @@ async function data(id) {
     element.matches("figure, .prose") && element.closest("[data-viz]")?.getAttribute("data-viz") === id);
   const visible = named.find((view) => !isInHiddenBranch(view.element));
   if (visible) return (await visibleTables(visible)).flatMap(toObjects);
-  for (const view of views) {
+  for (const view of views.filter(({ element }) => !element.closest("[data-variant][hidden]"))) {
     const layer = view.script === "chart" ? view.layers.findIndex((each) => each.id === id) : -1;
     if (layer >= 0) return toObjects((await visibleTables(view))[layer]);
   }

@@ -5,6 +5,7 @@ import { afterPaint } from "./scheduler.js";
 import { handlerOf } from "./scripts.js";
 import { page, setPage } from "./state.js";
 import { openTab } from "./tabs.js";
+import { shownId } from "./variants.js";
 import { loadViews, mountViews, renderViews, views } from "./views.js";
 
 /** @import { PageData } from "./types.js" */
@@ -31,7 +32,7 @@ export async function refresh(html) {
   const unclaimed = new Set(views);
   for (const old of oldViews) {
     const successor = [...unclaimed].find(({ script, element }) =>
-      script === old.script && element.dataset.viz === old.element.dataset.viz);
+      script === old.script && shownId(element) === shownId(old.element));
     if (successor) unclaimed.delete(successor);
     handlerOf(old)?.restore?.(old, successor);
   }

@@ -10,6 +10,7 @@ import { handlerOf, loadScript } from "./scripts.js";
 import { inputs, model, page, setModel } from "./state.js";
 import { renderTabs } from "./tabs.js";
 import { updateSharedLinks } from "./url.js";
+import { renameVariants } from "./variants.js";
 
 /** @import { PageData, View } from "./types.js" */
 
@@ -53,6 +54,7 @@ export async function renderViews() {
   for (const input of inputs.values()) await render(input);
   // Branches come first, from the outside in, as they decide which other views are visible.
   for (const branch of views.filter((view) => view.script === "switch")) await renderIfStale(branch);
+  renameVariants();
   renderTabs();
   // The Reset button may move the charts, so the inputs come first.
   for (const view of new Set([...inputs.values(), ...views])) handlerOf(view)?.prepare?.(view);
