@@ -63,6 +63,8 @@ export async function renderViews() {
   // Charts ask for their rows first, so that the worker computes those of the other views while they are drawn.
   const drawn = renderAll(charts.filter((chart) => chart.size));
   await allEnded([drawn, renderAll(others).then(() => updateSharedLinks(document.body))]);
+  // Hidden charts come last. They only get their rows, in case the page is printed.
+  await renderAll(charts.filter((chart) => !chart.size));
 }
 
 /** @param {View[]} some */
