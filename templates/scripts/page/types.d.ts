@@ -32,6 +32,8 @@ export interface Column {
   pattern?: string;
   /** Whether its values are formatted as the labels of categories. */
   label?: boolean;
+  /** What stands for null, if not a dash. */
+  missing?: string;
 }
 
 export interface Table {
