@@ -15,7 +15,7 @@ import { afterPaint, enqueue, setRenderer } from "./scheduler.js";
 import { define, loadScript } from "./scripts.js";
 import { page, setPage } from "./state.js";
 import { listenToTabs } from "./tabs.js";
-import { listenToHistory, ready, setInputs } from "./url.js";
+import { listenToHistory, markEarlyClicks, ready, setInputs } from "./url.js";
 import { mountViews, renderViews, views } from "./views.js";
 
 /**
@@ -64,6 +64,7 @@ BigInt.prototype.toJSON ??= function () {
 setPage(JSON.parse(find(document, "script#dmgen-page").textContent));
 setRenderer(renderViews);
 listenToHistory();
+markEarlyClicks();
 listenToTabs();
 listenToHeader();
 listenToPrinting();
