@@ -12,6 +12,7 @@ from dmgen.library import (
     conversions,
     dates,
     grouping,
+    inline_tables,
     inputs,
     joins,
     messages,
@@ -29,7 +30,7 @@ from dmgen.library.visuals import charts, grid, layouts, maps, overlays, summari
 
 # In the order of the function reference.
 _MODULES = (
-    *(sources, messages, tables, grouping, sorting, joins, reshaping, profile),
+    *(sources, inline_tables, messages, tables, grouping, sorting, joins, reshaping, profile),
     *(aggregates, windows, dates, conditionals, numbers, text, conversions),
     *(inputs, value, grid, charts, maps, summaries, overlays, layouts, notifications),
 )

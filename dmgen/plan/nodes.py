@@ -147,10 +147,10 @@ class Ref(Expr):
 
 def _ref(name: str, type_: Type) -> Ref:
     """Return a cached `Ref` where possible. Most steps pass most columns on, and would each build the same nodes."""
-    return Ref(name, type_) if type_.ambiguity or type_.fields or type_.item else _cached_ref(name, type_)
+    return Ref(name, type_) if type_.has_annotations else _cached_ref(name, type_)
 
 
-# Types that differ only in their ambiguity are equal, so only types that cannot carry one are cached.
+# Types that differ only in their annotations are equal, so only types that have none are cached.
 _cached_ref = lru_cache(maxsize=4096)(Ref)
 
 

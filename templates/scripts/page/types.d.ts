@@ -24,6 +24,8 @@ export interface Column {
   kind: string;
   /** Set for dates and times: "year", "quarter", "month", "week", "day", "hour" or "instant". */
   grain?: string;
+  /** Whether its values are days that are only displayed by `grain`. */
+  isDay?: boolean;
   /** The decimal places of an exact decimal. */
   scale?: number;
   /** Set for numbers. */
