@@ -12,6 +12,7 @@ from dmgen.plan.nodes import Consent, Parameter, Plan
 from dmgen.plan.number_format import NumberFormat
 
 InputKind = Literal["Dropdown", "MultiSelect", "DateRange", "Presets", "Range", "Choice", "Toggle", "Slider", "Search"]
+SlugStyle = Literal["lower", "keep case"]
 
 
 @dataclass(frozen=True)
@@ -141,6 +142,8 @@ class Page:
     span: Span
     # What a `publish` statement of the page, or of its program, allows.
     consent: Consent = Consent.NONE
+    # How its values are written in its path, if not with a checksum.
+    slug: SlugStyle | None = None
 
 
 class When(NamedTuple):

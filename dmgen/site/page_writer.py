@@ -7,7 +7,7 @@ import mimetypes
 import posixpath
 import re
 from collections.abc import Mapping, Sequence
-from functools import cached_property, partial
+from functools import cache, cached_property, partial
 from pathlib import Path
 from typing import Any, NamedTuple
 from urllib.parse import quote, unquote
@@ -21,8 +21,9 @@ from dmgen.plan.locale import Locale
 from dmgen.plan.types import Field, period_type
 from dmgen.plan.value_format import display_formatter
 from dmgen.settings.project import ProjectSettings
-from dmgen.site import templating
-from dmgen.site.navigation import PageLink, Section, breadcrumbs, search_index
+from dmgen.site import sizing, templating
+from dmgen.site.menu import Menu
+from dmgen.site.navigation import PageLink, Section, breadcrumbs, publish_search_index
 from dmgen.site.output import PublishedView, Site
 from dmgen.site.page_queries import PageQueries
 from dmgen.site.parts import ControlsPart, PageRenderer
@@ -61,6 +62,7 @@ class PageWriter:
         single_file: bool,
     ) -> None:
         self.site, self.single_file, self._translate = site, single_file, translate
+        self._navigation = settings.navigation
         self._templates = templating.environment(root)
         self.macros: Any = templating.view_macros(self._templates, translate)
         self.home = PageLink(settings.title or "Dashboards", "index.html")
@@ -68,8 +70,10 @@ class PageWriter:
         # An open page can be updated in place, without a reload, while this digest stays the same.
         self._assets_digest = digest(style, script, settings.theme)[:12]
         self._scripts: dict[str, str] = {}
+        # The translations that each script uses.
+        self._words = cache(lambda name: translate.used_by(templating.script(name)))
         self._template_variables: dict[str, Any] = {
-            "site": {"title": self.home.title, "language": locale["tag"], "logo": None},
+            "site": {"title": self.home.title, "language": locale["tag"], "digit_group": locale["group"], "logo": None},
             "theme": settings.theme,
             "style": Markup(style.decode(errors="replace").replace("</", "<\\/")),
             "style_sheet": None if single_file else site.add_asset("style.css", style),
@@ -83,8 +87,14 @@ class PageWriter:
             self._template_variables["site"]["logo"] = site.add_asset(f"logo.{logo.rpartition('.')[2]}", content)
 
     def set_navigation(self, sections: Sequence[Section]) -> None:
-        self._template_variables["sections"] = sections
-        self._search = self.shared_data("search", search_index(sections, repeated=not self.single_file))
+        self._menu = Menu(sections, self.home.title, self._navigation)
+        self._template_variables |= {"menu": self._menu, "sections": self._menu.sections}
+        self.page_width = sizing.PAGE_WIDTH_WITH_SIDEBAR if self._menu.is_sidebar else sizing.PAGE_WIDTH
+
+    @cached_property
+    def _search(self) -> object:
+        """The search index. It is published with the first page, once the files that it links are known."""
+        return publish_search_index(self._menu.sections, self.site, self.single_file)
 
     def shared_data(self, name: str, value: object) -> object:
         """Publish a value that pages share. Return the path of its file or, for single files, the value itself."""
@@ -109,10 +119,12 @@ class PageWriter:
 
         `scripts` names the scripts that the page needs besides the main one.
         """
+        scripts = [*scripts, "search", *(["single_file"] if self.single_file else [])]
+        words = {english: text for name in ("page", *scripts) for english, text in self._words(name).items()}
         root, vega = relative_root(path), self._vega if "chart" in scripts else None
         paths = {name: None if self.single_file else self._script(name) for name in scripts}
         data |= {"root": root, "assetsDigest": self._assets_digest, "search": self._search, "scripts": paths}
-        data |= {"vega": None if self.single_file else vega, "words": self._translate.translations}
+        data |= {"vega": None if self.single_file else vega, "words": words}
         main = Markup().join(map(self._script, ["page", *scripts])) if self.single_file else self._script("page")
         variables |= {"root": root, "path": path, "vega": vega, "script": main, "scripts": paths}
         variables |= {"data": Markup(script_json(data)), "model": data.get("model")}
@@ -124,7 +136,7 @@ class PageWriter:
 
     def write_not_found(self) -> None:
         """Add 404.html. A host serves it at any depth, so it cannot load anything by a relative path."""
-        variables = {"title": "Page not found", "path": "404.html", "root": "", "section": None}
+        variables = {"title": self._translate("Page not found"), "path": "404.html", "root": "", "section": None}
         html = self._templates.get_template("404.html").render(self._template_variables | variables)
         self.site.files.setdefault("404.html", html.encode())
 
@@ -153,7 +165,8 @@ def write_pages(writer: PageWriter, statement: PageStatement, section: Section, 
     page, routes, links, context = statement
     program, site = routes[0].program, writer.site
     start_queries(page.body, context.results, context.consent)
-    prepared = PreparedPage(program, page, context, draws_early=only is None and not page.each)
+    draws_early = only is None and not page.each
+    prepared = PreparedPage(program, page, context, width=writer.page_width, draws_early=draws_early)
     charts = [view for view in prepared.view_numbers if isinstance(view, ChartView)]
     scripts = sorted({name for view in prepared.view_numbers for name in view.scripts})
     # A single file holds the stored tables itself, by their paths.
@@ -190,7 +203,7 @@ def write_pages(writer: PageWriter, statement: PageStatement, section: Section, 
             scripts,
             title=prepared.title.plain_text(state),
             heading=heading,
-            content=content,
+            content=Markup(render_context.anchors.resolve(content)),
             section=section,
             breadcrumbs=breadcrumbs(writer.home, section, links[position]),
             previous=links[position - 1] if position else None,
@@ -198,6 +211,7 @@ def write_pages(writer: PageWriter, statement: PageStatement, section: Section, 
             sources=source_note,
             drawn=draws_charts and bool(charts),
         )
+        render_context.anchors.require_targets(site.files[route.path])
     for table in dict.fromkeys(source["id"] for source in sources):
         site.tables.setdefault(table, []).extend(route.path for route in routes)
     name = routes[0].path if not page.each else (page.path or page.title).span.text.strip('"')

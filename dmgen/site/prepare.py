@@ -25,6 +25,7 @@ from dmgen.language.document import (
 from dmgen.plan.nodes import Consent, Parameter, Plan
 from dmgen.plan.types import INT, Field
 from dmgen.site import sizing
+from dmgen.site.arrangement import arranged
 from dmgen.site.parts import BranchPart, ControlsPart, FigurePart, LayoutPart, LoopPart, PagePart, ProsePart, SwitchView
 from dmgen.views.charts.chart import ChartView
 from dmgen.views.console import ConsoleView
@@ -37,7 +38,7 @@ from dmgen.views.view import View, ViewContext
 from dmgen.views.view_data import Dataset
 from dmgen.views.visibility import BranchGuard
 
-_LAYOUTS = ("Row", "Column", "Card", "Tabs", "Tab", "Details")
+_LAYOUTS = ("Row", "Column", "Card", "Tabs", "Tab", "Details", "PanelFrame", "SidePanel")
 _V = TypeVar("_V", bound=View)
 
 
@@ -45,7 +46,7 @@ class _Placement(NamedTuple):
     """Where a block is on its page."""
 
     context: ViewContext
-    width: int = sizing.PAGE_WIDTH
+    width: int
     in_card: bool = False
     in_branch: bool = False
     in_tabs: bool = False
@@ -57,9 +58,17 @@ class PreparedPage:
     With `draws_early`, each chart is drawn as soon as its size is known, while later views' queries are still running.
     """
 
-    def __init__(self, program: Program, page: Page, context: ViewContext, *, draws_early: bool = False) -> None:
+    def __init__(
+        self,
+        program: Program,
+        page: Page,
+        context: ViewContext,
+        *,
+        width: int = sizing.PAGE_WIDTH,
+        draws_early: bool = False,
+    ) -> None:
         self._program, self._page, self._context = program, page, context
-        self._blocks = blocks = (*program.inputs, *page.body)
+        self._blocks = blocks = arranged((*program.inputs, *page.body))
         self._input_contexts: dict[Parameter, ViewContext] = {}
         self._inputs = {block.parameter: block for block in walk_blocks(blocks) if isinstance(block, Input)}
         visuals = [block for block in walk_blocks(blocks) if isinstance(block, Visual)]
@@ -76,7 +85,7 @@ class PreparedPage:
         for block in blocks:
             first_new = len(self.views)
             with collect_errors(self._errors):
-                self._add(self.parts, block, _Placement(context))
+                self._add(self.parts, block, _Placement(context, width))
                 # The sizes of a block's charts are final only once the whole block is prepared.
                 if draws_early and isinstance(block, Visual) and not _has_variants(block):
                     self._draw_early([view for _, view in self.views[first_new:]])
@@ -218,8 +227,10 @@ class PreparedPage:
         if visual.kind in ("Card", "Details"):
             placement = placement._replace(width=placement.width - sizing.CARD_MARGINS, in_card=True)
         if visual.kind != "Row":
-            return LayoutPart(visual.kind, visual.id, title, visual.options, self._parts(visual.children, placement))
-        cells = [sizing.cell_count(block, self._max_iterations) for block in visual.children]
+            widths = sizing.widths_in_panel_frame(placement.width) if visual.kind == "PanelFrame" else ()
+            children = self._parts(visual.children, placement, widths)
+            return LayoutPart(visual.kind, visual.id, title, visual.options, children)
+        cells = sizing.cell_counts(visual.children, self._max_iterations)
         children = self._parts(visual.children, placement, sizing.widths_in_row(visual, placement.width, cells))
         sizing.equalise_heights(children)
         options = {**visual.options, "values": sizing.holds_only_values(visual.children)}

@@ -31,7 +31,7 @@ BUILT_IN_TEMPLATES = _PACKAGE / "templates" if (_PACKAGE / "templates").is_dir()
 # More than the most deeply nested blocks of a program need.
 _MAX_STACK_DEPTH = 3000
 # The files in templates/styles/, in the order of the cascade.
-_STYLES = ("tokens", "page", "layouts", "controls", "views", "values", "charts", "grid", "print")
+_STYLES = ("tokens", "page", "navigation", "layouts", "controls", "views", "values", "charts", "grid", "print")
 # The files in templates/views/.
 _MACRO_FILES = ("chart", "controls", "grid", "sources")
 

@@ -18,6 +18,7 @@ from dmgen.plan.locale import Locale
 from dmgen.plan.nodes import Consent, Plan
 from dmgen.plan.value_format import DisplayColumn
 from dmgen.settings.theme import Theme
+from dmgen.views.anchors import PageAnchors
 from dmgen.views.links import LinkTargets
 from dmgen.views.view_data import Dataset
 from dmgen.views.visibility import BranchGuard, VisibleStates, guarded_result
@@ -73,6 +74,7 @@ class RenderContext:
     macros: Any
     # Whether the build draws the charts, or leaves them to the browser.
     draws_charts: bool
+    anchors: PageAnchors = field(default_factory=PageAnchors)
 
 
 class View:

@@ -4,6 +4,7 @@
 // one for each folder that has an index.js, which scripts.js loads on the pages that use it.
 // Run `python3 dev.py scripts` after a change. The modules in logic/ use no DOM, and tests/scripts/ tests them in Node.
 
+import { listenToAnchors } from "./anchors.js";
 import { prefetchNearControls, visibleTables } from "./data.js";
 import { find, isInHiddenBranch } from "./dom.js";
 import { receive } from "./files.js";
@@ -70,3 +71,4 @@ listenToHeader();
 listenToPrinting();
 prefetchNearControls();
 enqueue(start);
+listenToAnchors();

@@ -1,6 +1,7 @@
 // Replaces the page's content with a newer version without a reload, and keeps what the viewer has set up.
 
 import { findAll } from "./dom.js";
+import { mountHeader } from "./header.js";
 import { afterPaint } from "./scheduler.js";
 import { handlerOf } from "./scripts.js";
 import { page, setPage } from "./state.js";
@@ -28,6 +29,7 @@ export async function refresh(html) {
   for (const old of oldViews) handlerOf(old)?.unmount?.(old);
   replaceContent(next);
   setPage(nextPage);
+  mountHeader();
   await mountViews();
   const unclaimed = new Set(views);
   for (const old of oldViews) {

@@ -90,6 +90,8 @@ export interface Link {
   rest: (string | number)[];
   /** Whether the null value has a page. */
   nulls: boolean;
+  /** The style of slug that the pages at `path` have chosen. */
+  slug?: "lower" | "keep case";
 }
 
 // The page's data
@@ -181,8 +183,8 @@ export interface BaseModel {
 
 export interface TextModel extends BaseModel {
   script: "text";
-  /** Literal HTML, the position of a column, or an attribute that holds a link. */
-  parts: (string | number | { link: Link; attribute: string })[];
+  /** Literal HTML, the position of a column, or an attribute that holds a link or the text's nth anchor. */
+  parts: (string | number | { link: Link; attribute: string } | { anchor: number; attribute: string })[];
 }
 
 /** A branch of an `if` or an iteration of a `for` ("switch"), or a console, which needs no script. */

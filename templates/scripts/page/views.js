@@ -1,6 +1,7 @@
 // Connects the page's elements to the views of its model, and renders the views that are out of date.
 
 import { addCsvAction } from "./actions.js";
+import { anchorsIn } from "./anchors.js";
 import { choicesKey, datasetRows } from "./data.js";
 import { create, find, findAll, isInHiddenBranch } from "./dom.js";
 import { load } from "./files.js";
@@ -133,7 +134,7 @@ async function render(view) {
   const { element } = view;
   if (view.script === "text") {
     const [row = []] = await datasetRows(view, 0);
-    element.innerHTML = textHtml(view, row, model.locale, page.root);
+    element.innerHTML = textHtml(view, row, model.locale, page.root, anchorsIn(element));
   } else if (view.script === "switch") {
     // The dataset holds the condition of an `if`, or the number of iterations of a `for`.
     const [row] = await datasetRows(view, 0);
