@@ -144,6 +144,8 @@ class Page:
     consent: Consent = Consent.NONE
     # How its values are written in its path, if not with a checksum.
     slug: SlugStyle | None = None
+    # The colour of each series that a `Colors` statement of the page, or of its program, names.
+    colours: Mapping[str, str] = field(default_factory=dict)
 
 
 class When(NamedTuple):
