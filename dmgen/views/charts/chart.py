@@ -74,6 +74,10 @@ class ChartView(View):
             self._phone_height = self.height + legend_overflow(list(self._colours), _PHONE_WIDTH)
             self.height += legend_overflow(list(self._colours), width)
 
+    @property
+    def scripts(self) -> Sequence[str]:
+        return [*super().scripts, "image"]
+
     def script_options(self) -> Mapping[str, Any]:
         layers = zip(self._layers, self._mappings, self._layer_data, strict=True)
         return {
