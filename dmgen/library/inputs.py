@@ -120,8 +120,8 @@ def slider(
     format_: Argument | None = None,
     label: Argument | None = None,
 ) -> InputValue:
-    """A number from `min`, which is 0 unless you give it, to `max`. The `step` is 1 and the default is `min`, unless you
-    give them. It is a plain value anywhere, and exact. `format` is how the control writes it.
+    """A number from `min`, which is 0 unless you give it, to `max`. The `step` is 1 and the default is `min`, unless
+    you give them. It is a plain value anywhere, and exact. `format` is how the control writes it.
 
         input least = Slider(min = 0, max = 50, step = 1, default = 10)
     """

@@ -1,16 +1,18 @@
-"""The values of a `Slider`."""
+"""The values of a `Slider`, and its use as a number of rows."""
 
 from __future__ import annotations
 
 import math
 from decimal import Decimal
 
+from dmgen.errors import DmError
 from dmgen.language.evaluation.argument import Argument
 from dmgen.library.bin_widths import explicit_width
 from dmgen.plan import exprs, steps
 from dmgen.plan.exprs import cast
-from dmgen.plan.nodes import Apply, Expr, Literal, Parameter, Picked, Plan
-from dmgen.plan.types import FLOAT, INT, Type, common_type, decimal, list_of
+from dmgen.plan.nodes import Apply, Expr, Filter, Literal, Parameter, Picked, Plan
+from dmgen.plan.passes.page.thresholds import WITHIN_SLIDER
+from dmgen.plan.types import BOOL, FLOAT, INT, Type, common_type, decimal, list_of
 
 MAX_SLIDER_STEPS = 100_000
 # A browser keeps a slider's value as a float, which has this many exact digits.
@@ -41,9 +43,22 @@ def steps_up_to(count: Expr) -> Expr:
     return Apply("series", (exprs.integer(0), count, exprs.integer(1)), list_of(INT))
 
 
-def slider_of(value: Expr) -> Parameter | None:
-    """Return the slider whose value an expression is, if it is one."""
-    return value.parameter if isinstance(value, Picked) and value.parameter.step else None
+def greatest_count(count: Argument) -> int:
+    """Return a number of rows to take. For a slider that is its last value, and `within_slider` drops the surplus."""
+    if not (slider := _slider_of(count)):
+        return count.count()
+    _, greatest = exprs.min_and_max(*slider.options.refs.values())
+    return max(0, count.call.constant(steps.aggregate_of(slider.options, greatest), count.span) or 0)
+
+
+def within_slider(table: Plan, rank: Expr, count: Argument) -> Plan:
+    """Keep the rows whose rank is at most a slider's value. For any other count, keep all rows."""
+    if not _slider_of(count):
+        return table
+    name = steps.hidden_name("rank", table.refs)
+    ranked = steps.derive(table, {name: rank})
+    is_within = Apply("le", (ranked.refs[name], count.single("int")), BOOL, WITHIN_SLIDER)
+    return steps.keep_columns(Filter(ranked, is_within), table.refs)
 
 
 def exact_number(argument: Argument) -> Literal:
@@ -56,6 +71,11 @@ def exact_number(argument: Argument) -> Literal:
     if max(exact.adjusted(), 0) + places >= _MAX_DIGITS:
         raise _too_many_digits(argument)
     return Literal(exact, decimal(places)) if places else exprs.integer(int(exact))
+
+
+def _slider_of(count: Argument) -> Parameter | None:
+    value = count.single("int")
+    return value.parameter if isinstance(value, Picked) and value.parameter.step else None
 
 
 def _end(argument: Argument, width: Literal, *, is_last: bool) -> Expr:
@@ -81,5 +101,5 @@ def _shared_type(first: Expr, second: Expr) -> Type:
     return shared
 
 
-def _too_many_digits(argument: Argument) -> Exception:
+def _too_many_digits(argument: Argument) -> DmError:
     return argument.error(f"A `Slider` takes numbers of at most {_MAX_DIGITS} digits.", "round it with `Round(x, 2)`")

@@ -6,9 +6,10 @@ from dmgen.language.evaluation.argument import Argument
 from dmgen.language.evaluation.builtin import FunctionGroup
 from dmgen.language.evaluation.call import Call
 from dmgen.language.evaluation.values import Descending, Value, table_or_column
+from dmgen.library.sliders import greatest_count, within_slider
 from dmgen.library.tables import apply_publish
 from dmgen.plan import steps
-from dmgen.plan.exprs import integer, predicate
+from dmgen.plan.exprs import ROW_NUMBER, integer, predicate
 from dmgen.plan.nodes import Plan, Slice, Sort, SortKeys, Window
 from dmgen.plan.types import INT
 
@@ -42,7 +43,7 @@ def take(call: Call, table: Argument, count: Argument, *, publish: Argument | No
 
     games |> Take(10)
     """
-    return table_or_column(table.value, apply_publish(Slice(table.table(), 0, count.count()), publish))
+    return table_or_column(table.value, apply_publish(_first_rows(table.table(), count), publish))
 
 
 def _add_extremes(name: str, adjective: str, *, descending: bool) -> None:
@@ -77,14 +78,19 @@ def _add_extremes(name: str, adjective: str, *, descending: bool) -> None:
         groups = per.keys(rows) if per else ()
         with_ties = ties.constant("bool") if ties else False
         if not groups and not with_ties:
-            return table_or_column(table.value, apply_publish(Slice(Sort(plan, order), 0, count.count()), publish))
+            return table_or_column(table.value, apply_publish(_first_rows(Sort(plan, order), count), publish))
         rank = Window("rank" if with_ties else "row_number", (), INT, groups, order)
-        selected = apply_publish(steps.where(plan, predicate("le", rank, integer(count.count()))), publish)
+        candidates = steps.where(plan, predicate("le", rank, integer(greatest_count(count))))
+        selected = apply_publish(within_slider(candidates, rank, count), publish)
         return table_or_column(table.value, Sort(selected, (*((key, False) for key in groups), *order)))
 
 
 _add_extremes("Top", "largest", descending=True)
 _add_extremes("Bottom", "smallest", descending=False)
+
+
+def _first_rows(table: Plan, count: Argument) -> Plan:
+    return within_slider(Slice(table, 0, greatest_count(count)), ROW_NUMBER, count)
 
 
 def _only_column(call: Call, table: Plan, usage: str) -> SortKeys:

@@ -8,6 +8,7 @@ normalize      moves static steps below the conditions on live inputs
 first_rows     trims the table under a `Take` or a top-N to the rows that some state shows
 pushdown       computes expressions and applies conditions at the static tables under a plan
 reach          finds the rows that some state can select
+thresholds     rounds the values that are compared with a slider to its steps
 picked_values  pushes expressions through `First`, `Last`, `Min` and `Max` too, for operations that the page declines
 split          goes down a normalized plan, and leaves the page only the steps that it must evaluate. It uses:
   needs          which columns an expression needs, and in which form

@@ -32,6 +32,7 @@ from dmgen.plan.passes.page.nodes import (
 )
 from dmgen.plan.passes.page.normalize import tests_only_inputs
 from dmgen.plan.passes.page.pushdown import PADDING
+from dmgen.plan.passes.page.thresholds import WITHIN_SLIDER, chosen_slider
 from dmgen.plan.tree import walk
 from dmgen.plan.types import BOOL, FLOAT
 
@@ -230,6 +231,11 @@ class _Analysis:
                 self._displayed |= table.facts
             case TopRows():
                 pass
+            case nodes.Filter(condition=Apply(args=(_, count)) as test) if test.detail == WITHIN_SLIDER:
+                # The slider's last value shows every row, unless the build enumerates it or it also filters.
+                if not (chosen_slider(count) and self._is_switch(count)):
+                    self._withhold(table.facts, "a top-N")
+                    return table.emptied()
             case nodes.Filter() if not all(map(tests_only_inputs, conjuncts(plan.condition))):
                 hides_counts = count_tested_for_rows(plan.condition, True) is None
                 self._withhold(table.facts, "a filter after the aggregate", counts_too=hides_counts)

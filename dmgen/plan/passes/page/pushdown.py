@@ -13,6 +13,7 @@ from dmgen.plan.exprs import TRUE, all_of, column_names, on_nulls, replace_subex
 from dmgen.plan.nodes import ONE_ROW, Aggregate, Apply, Expr, Join, Parameter, Plan, Projection, Ref, Uses
 from dmgen.plan.passes.page.nodes import ChosenOptions, FilteredRows
 from dmgen.plan.passes.page.reach import reach_of, with_clamped_operands
+from dmgen.plan.passes.page.thresholds import with_rounded_operand
 from dmgen.plan.steps import HIDDEN_PREFIX, derive, select, union_of, where
 from dmgen.plan.tree import Node
 from dmgen.plan.types import BOOL
@@ -109,7 +110,8 @@ class Pushdown:
             operands[name := f"{_OPERAND_PREFIX}{source.digest.hex()}{part.digest.hex()}"] = part
             return Ref(name, part.type)
 
-        rewritten = [replace_subexpressions(with_clamped_operands(each, self.live), as_column) for each in conditions]
+        coarse = (with_clamped_operands(with_rounded_operand(each, self.live), self.live) for each in conditions)
+        rewritten = [replace_subexpressions(each, as_column) for each in coarse]
         return derive(source, operands), rewritten
 
     def possible_rows(self, table: Plan, columns: Mapping[str, Expr]) -> Plan:

@@ -14,6 +14,7 @@ from dmgen.plan.nodes import (
     Cell,
     Explode,
     Expr,
+    Measure,
     OptionOf,
     Parameter,
     Plan,
@@ -29,6 +30,7 @@ from dmgen.plan.passes.page.pushdown import Pushdown
 from dmgen.plan.passes.page.reach import is_step, reach_of, static_bound
 from dmgen.plan.passes.page.sources import flatten, grain_of, has_option_for_every_row
 from dmgen.plan.passes.page.static_parts import domain_of
+from dmgen.plan.passes.page.thresholds import follow_from_totals, lone_thresholds
 from dmgen.plan.steps import HIDDEN_PREFIX, has_one_row
 from dmgen.plan.types import BOOL
 
@@ -46,7 +48,8 @@ class Reads:
 
     def add_groups(self, groups: Aggregate, conditions: Iterable[Expr], *, has_counted_keys: bool) -> None:
         """Record that a table is the first stage of an aggregate, whose groups the page selects by these conditions."""
-        self._groups[groups] = "`CountDistinct`" if has_counted_keys else self._reveals_rows(groups.input, conditions)
+        reason = self._reveals_rows(groups.input, conditions, [measure for _, measure in groups.measures])
+        self._groups[groups] = "`CountDistinct`" if has_counted_keys else reason
 
     def read(
         self, rows: FilteredRows, conditions: tuple[Expr, ...], matched: Mapping[str, Expr], needs: Needs, ordered: bool
@@ -103,7 +106,7 @@ class Reads:
             columns[name] = StoredColumn(expr, Form.IDENTITY if domain or is_private else form, domain)
         return columns, reason
 
-    def _reveals_rows(self, source: Plan, conditions: Iterable[Expr]) -> str:
+    def _reveals_rows(self, source: Plan, conditions: Iterable[Expr], measures: Sequence[Measure] = ()) -> str:
         """Return why the page could tell rows apart more finely than any state does, or the empty string."""
         definitions, live = flatten(source).columns, self._live
 
@@ -130,7 +133,9 @@ class Reads:
             return False
 
         conditions = list(conditions)
-        is_safe = all(map(is_coarse, conditions)) and not _tests_beyond_options(source, conditions)
+        thresholds = lone_thresholds(conditions, definitions) if follow_from_totals(measures) else set()
+        are_coarse = all(each in thresholds or is_coarse(each) for each in conditions)
+        is_safe = are_coarse and not _tests_beyond_options(source, conditions)
         return "" if is_safe else "a condition on single rows"
 
     def _is_group_key(self, subquery: Cell) -> bool:
