@@ -22,6 +22,7 @@ from dmgen.library.conversions import number_format
 from dmgen.library.presets import Preset, default_name, is_named, preset_options, read_presets
 from dmgen.library.sliders import exact_number, slider_values, steps_up_to
 from dmgen.plan import exprs, nodes, steps
+from dmgen.plan.calendar_order import in_calendar_order, is_order_of_groups
 from dmgen.plan.nodes import Apply, Expr, Measure, Parameter, ParameterKind, Picked, Plan
 from dmgen.plan.text_search import MAX_SEARCH_LENGTH
 from dmgen.plan.types import BOOL, DATE, FLOAT, GRAINS, INT, NULL, TEXT, Field, Grain, fineness, list_of
@@ -295,7 +296,7 @@ def _options(values: Argument, *, is_ranking: bool = False) -> Plan:
     if isinstance(column.table, nodes.Values) and isinstance(values.value, ListValue):
         return column.table.with_(rows=nodes.InlineRows(dict.fromkeys(column.table.rows)))
     if not _is_sorted(column.table, column.expr, by_anything=is_ranking):
-        return steps.summarise(column.table, {column.name: column.expr}, {})
+        return in_calendar_order(steps.summarise(column.table, {column.name: column.expr}, {}), [column.name])
     position = steps.hidden_name("place", ())
     numbered = steps.select(column.table, {column.name: column.expr, position: exprs.ROW_NUMBER})
     first = Measure("min", (numbered.refs[position],), INT)
@@ -311,6 +312,9 @@ def _is_sorted(table: Plan, value: Expr, *, by_anything: bool) -> bool:
     if isinstance(table, nodes.Join):
         return _is_sorted(table.left, value, by_anything=by_anything)
     if not isinstance(table, nodes.Sort):
+        # A table that is written in the program keeps its order, as a list does.
+        return isinstance(table, nodes.Values) and table != nodes.ONE_ROW
+    if is_order_of_groups(table):
         return False
     is_by_value = not set(exprs.column_names(table.keys[0][0])).isdisjoint(exprs.column_names(value))
     return by_anything or is_by_value or any(isinstance(each, nodes.Aggregate) for each in steps.lineage(table))

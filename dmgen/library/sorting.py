@@ -9,6 +9,7 @@ from dmgen.language.evaluation.values import Descending, Value, table_or_column
 from dmgen.library.sliders import greatest_count, within_slider
 from dmgen.library.tables import apply_publish
 from dmgen.plan import steps
+from dmgen.plan.calendar_order import with_calendar_order
 from dmgen.plan.exprs import ROW_NUMBER, integer, predicate
 from dmgen.plan.nodes import Plan, Slice, Sort, SortKeys, Window
 from dmgen.plan.types import INT
@@ -18,9 +19,10 @@ FUNCTIONS = FunctionGroup("Tables")
 
 @FUNCTIONS.add("Sort", usage="table, :a, Desc(:b), ...")
 def sort(call: Call, table: Argument, *keys: Argument) -> Value:
-    """The rows in order. Ties keep their earlier order, and nulls come last. Text sorts by code point.
+    """The rows in order. Ties keep their earlier order, and nulls come last. Text sorts by code point,
+    and dates from `Format` by the calendar.
 
-    games |> Sort(Desc(:score), :ship)
+        games |> Sort(Desc(:score), :ship)
     """
     plan = table.table()
     order = tuple(key for argument in keys for key in argument.sort_keys(call.row_scope(plan)))
@@ -82,7 +84,8 @@ def _add_extremes(name: str, adjective: str, *, descending: bool) -> None:
         rank = Window("rank" if with_ties else "row_number", (), INT, groups, order)
         candidates = steps.where(plan, predicate("le", rank, integer(greatest_count(count))))
         selected = apply_publish(within_slider(candidates, rank, count), publish)
-        return table_or_column(table.value, Sort(selected, (*((key, False) for key in groups), *order)))
+        by_group = with_calendar_order((key, False) for key in groups)
+        return table_or_column(table.value, Sort(selected, (*by_group, *order)))
 
 
 _add_extremes("Top", "largest", descending=True)
@@ -99,4 +102,4 @@ def _only_column(call: Call, table: Plan, usage: str) -> SortKeys:
         raise call.error(f"`{call.name}` needs a column to sort by.", f"write `{usage}`")
     if only.type.ambiguity:
         raise call.error(only.type.ambiguity.message)
-    return ((only, False),)
+    return with_calendar_order([(only, False)])

@@ -15,7 +15,7 @@ from dmgen.plan.checks.disclosure import count_tested_for_rows
 from dmgen.plan.checks.privacy import PrivacyFlow
 from dmgen.plan.exprs import COUNT, EVERY_BRANCH, cast, column_names, conjuncts, replace_subexpressions, subexpressions
 from dmgen.plan.nodes import Apply, Cell, Consent, Expr, InTable, Literal, Measure, Parameter, Plan, Ref, Window
-from dmgen.plan.operators import AGGREGATES, measure_label
+from dmgen.plan.operators import AGGREGATES, is_row_test, measure_label
 from dmgen.plan.passes.page.column_labels import whole_float
 from dmgen.plan.passes.page.nodes import (
     CannotEvaluate,
@@ -93,7 +93,8 @@ class _Fact(NamedTuple):
 
     @property
     def is_count(self) -> bool:
-        return _as_count(self.column) is not None
+        # `Any` and `All` tell less than a count of the same rows would.
+        return _as_count(self.column) is not None or is_row_test(self.column)
 
 
 _Facts = frozenset[_Fact]
