@@ -77,7 +77,7 @@ class ProjectHost:
         return self._once.get("locale", lambda: cached_locale(self._project.settings.locale))
 
     def translate(self, english: str, /, **values: object) -> str:
-        return Translator()(english, **values)
+        return Translator(self._project.settings.translations)(english, **values)
 
     def imported(self, importer: SourceText, path: str) -> Module:
         module = self._files.imported(importer, path)
