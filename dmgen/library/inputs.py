@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import math
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from decimal import Decimal
 from fractions import Fraction
 from typing import Any
@@ -31,13 +31,6 @@ FUNCTIONS = FunctionGroup("Inputs")
 _AUTOMATIC_STEPS = 30
 # The controls whose name is a value in itself, and needs no `in`.
 _PLAIN_KINDS = ("Choice", "Toggle", "Slider")
-
-
-@dataclass(frozen=True)
-class _Control(Input):
-    presets: tuple[tuple[str, str], ...] = ()
-    has_buttons: bool = False
-    format: Any = None
 
 
 @FUNCTIONS.add("Dropdown")
@@ -273,7 +266,7 @@ def _declare(
         raise call.error("A control needs an `input` statement.", f"write `input name = {call.name}(...)`")
     parameter = Parameter(call.input_name, parameter_kind, options, is_input=True, default=default, step=step)
     plain = Scalar(Picked(parameter, *options.fields[0]), None, parameter.name) if kind in _PLAIN_KINDS else None
-    return InputValue(_Control(call.input_name, kind, parameter, label.string() if label else None, call.span), plain)
+    return InputValue(Input(call.input_name, kind, parameter, label.string() if label else None, call.span), plain)
 
 
 def _with_details(declared: InputValue, **details: Any) -> InputValue:
