@@ -74,7 +74,7 @@ def gap_fill_spec(
         series=[names.index(name) for name in rule.series],
         blank=[_zero(type_) if name in (*rule.zero, *rule.carried_from_zero) else None for name, type_ in fields],
         carried=[names.index(name) for name in rule.carried],
-        step=_infer_step(values(axis)) if rule.step == "dates" else rule.step,
+        step=infer_step(values(axis)) if rule.step == "dates" else rule.step,
         ownSpan=rule.within_series,
         zone=zone,
     )
@@ -180,7 +180,7 @@ def _add_steps(value: Any, count: int, spec: GapFillSpec) -> Any:
     return (day + timedelta(days=count * (7 if step == "week" else 1))).isoformat()
 
 
-def _infer_step(values: Sequence[str]) -> str | None:
+def infer_step(values: Sequence[str]) -> str | None:
     """Return the longest period that a column of plain dates follows."""
     days = [date.fromisoformat(value) for value in values]
     if all(day.day == 1 for day in days):

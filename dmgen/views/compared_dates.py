@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+import math
 from contextlib import suppress
 from dataclasses import replace
 from typing import NamedTuple
@@ -30,15 +30,6 @@ class Shortfall(NamedTuple):
     reasons: list[str]
 
 
-class Extent(NamedTuple):
-    """A source's first and last day or hour, and the span that it covers, all in milliseconds."""
-
-    first: float
-    last: float
-    start: float
-    end: float
-
-
 def spans_dataset(pair: SpanPair, span: Span, context: ViewContext) -> Dataset:
     """Return the dataset of `SpanPair.table`."""
     columns = list(map(describe_column, pair.table.fields))
@@ -56,7 +47,7 @@ def coverage_dataset(coverage: Coverage | None, span: Span, context: ViewContext
     if coverage.tested and coverage.tested != coverage.public and not is_guarded:
         with suppress(ResultTooLarge):
             return context.dataset(coverage.tested, span)
-    return coverage.public and replace(context, guards=()).dataset(coverage.public, span)
+    return replace(context, guards=()).dataset(coverage.public, span) if coverage.public else None
 
 
 def relation_label(relation: Relation | None, translate: Translator) -> str | None:
@@ -70,36 +61,49 @@ def relation_label(relation: Relation | None, translate: Translator) -> str | No
     return relation and labels[relation]
 
 
+def span_name(relation: Relation | None, position: int, translate: Translator) -> str:
+    """Return what a chart's legend calls the compared span that has this position."""
+    names: dict[Relation | None, str] = {
+        "previous": translate("Previous period"),
+        "year": translate("Last year"),
+        "quarter": translate("Last quarter"),
+        "month": translate("Last month"),
+        "week": translate("Last week"),
+        None: translate("Second comparison") if position else translate("Comparison"),
+    }
+    return names[relation]
+
+
 def dates_text(first: str, last: str, column: DisplayColumn, locale: Locale) -> str:
     """Write a span from its first to its last value."""
     return " – ".join(dict.fromkeys(map(display_formatter(column, locale), (first, last))))
 
 
-def milliseconds(value: str) -> float:
+def milliseconds(value: str) -> int:
     """Return a date or time in milliseconds of local time."""
-    return axis_value(value, DisplayColumn(name="", title="", kind="time", grain="instant")) or 0
+    return math.floor(axis_value(value, DisplayColumn(name="", title="", kind="time", grain="instant")) or 0)
 
 
-def extent(row: JsonRow, column: DisplayColumn) -> Extent:
-    """Read a row of coverage. The data covers what is no further from it than its dates usually are from each other."""
+def covered_span(row: JsonRow, column: DisplayColumn) -> tuple[int, int]:
+    """Return the span that a source covers: all that is no further from it than its dates usually are apart."""
     first, last, first_period, periods_end = map(milliseconds, row[:4])
     unit = _HOUR_MILLISECONDS if column["grain"] == "hour" else _DAY_MILLISECONDS
-    gap = row[4] / 1000 // unit * unit
-    return Extent(first, last, max(first_period, first + unit - gap), min(periods_end, last + gap))
+    gap = int(row[4] / 1000 // unit) * unit
+    return max(first_period, first + unit - gap), min(periods_end, last + gap)
 
 
 def shortfall(spans: JsonRow, coverage: Dataset | None, locale: Locale, translate: Translator) -> Shortfall:
     """Compare a row of `spans_dataset` with the extent of the data."""
-    rows: Sequence[JsonRow] = [row for row in coverage.rows({}) if row[0]] if coverage else ()
+    rows = [row for row in coverage.rows({}) if row[0]] if coverage else []
     if not coverage or not rows:
         return Shortfall(False, [])
     column = coverage.columns[0]
-    write, extents = display_formatter(column, locale), {tuple(row): extent(row, column) for row in rows}
+    write, covered = display_formatter(column, locale), [covered_span(row, column) for row in rows]
     pairs = ((spans[0], spans[2]), (spans[3], spans[4]))
     both = [(milliseconds(start), milliseconds(end)) for start, end in pairs if start]
-    late = [row[0] for row, each in extents.items() if any(start < each.start for start, _ in both)]
-    early = [row[1] for row, each in extents.items() if any(end > each.end for _, end in both)]
+    late = [row[0] for row, (first, _) in zip(rows, covered, strict=True) if min(both)[0] < first]
+    early = [row[1] for row, (_, after) in zip(rows, covered, strict=True) if any(end > after for _, end in both)]
     reasons = [translate("The data starts on {date}.", date=write(max(late)))] if late else []
     reasons += [translate("The data ends on {date}.", date=write(min(early)))] if early else []
-    is_total = any(all(end <= each.start or start >= each.end for each in extents.values()) for start, end in both)
+    is_total = any(all(end <= first or start >= after for first, after in covered) for start, end in both)
     return Shortfall(is_total, reasons)

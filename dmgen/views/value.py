@@ -89,7 +89,9 @@ class ValueView(View):
 
     def _column(self, field: Field) -> DisplayColumn:
         """Describe a column that is written like the value, whose name says whether it is an identifier or a year."""
-        return describe_column(field._replace(name=self._visual.options["name"]), format_=self._visual.options["format"])
+        return describe_column(
+            field._replace(name=self._visual.options["name"]), format_=self._visual.options["format"]
+        )
 
     def _comparison_model(self, comparison: Comparison) -> _ComparisonModel:
         context, span, table = self._context, self._visual.span, self._visual.tables[comparison.role]
@@ -103,7 +105,7 @@ class ValueView(View):
         pair, names_span = comparison.pair, comparison.names_span
         return _ComparisonModel(
             values=len(self.datasets) - 1,
-            spans=self._add(pair and spans_dataset(pair, span, context)),
+            spans=self._add(spans_dataset(pair, span, context) if pair else None),
             coverage=self._add(coverage_dataset(comparison.coverage, span, context)),
             downIsGood=comparison.down_is_good,
             versus=comparison.versus or (pair and relation_label(pair.relation, context.translate)),
@@ -157,8 +159,8 @@ class ValueView(View):
         versus, dates, is_outside, reasons = comparison["versus"], None, False, list[str]()
         if comparison["spans"]:
             spans = self.datasets[comparison["spans"]]
-            row = next(iter(spans.rows(state)), (None,))
-            if row[0] is None:
+            row = next((each for each in spans.rows(state) if each[0] is not None), None)
+            if not row:
                 return f'<p class="comparison idle">{escape(translate("Choose a range to compare"))}</p>'
             dates = dates_text(row[0], row[1], spans.columns[0], locale)
             coverage = self.datasets[comparison["coverage"]] if comparison["coverage"] else None
@@ -172,7 +174,9 @@ class ValueView(View):
         short, exact = self._short(earlier, values.columns[0]), self._exact_text(earlier, values.columns[0])
         words = versus or translate("from {value}", value=short)
         mark = f' <span class="partial">{escape(translate("partial"))}</span>' if reasons else ""
-        html = f'<p class="comparison">{change_html(difference, text, comparison["downIsGood"])} {escape(words)}{mark}</p>'
+        html = (
+            f'<p class="comparison">{change_html(difference, text, comparison["downIsGood"])} {escape(words)}{mark}</p>'
+        )
         return _with_detail(html, [exact, dates, *reasons] if dates else [exact] if versus or exact != short else [])
 
     def _trend_html(self, state: ParameterState) -> str:

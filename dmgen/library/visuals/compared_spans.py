@@ -11,7 +11,7 @@ from dmgen.errors import DmError
 from dmgen.language.evaluation import span_arithmetic, spans
 from dmgen.language.evaluation.argument import Argument
 from dmgen.language.evaluation.default_range import require_span_within_default_range, require_within_default_range
-from dmgen.language.evaluation.values import Column, InputValue, Scalar, SpanValue
+from dmgen.language.evaluation.values import Column, InputValue, ListValue, Scalar, SpanValue
 from dmgen.library.visuals.date_sources import TestedDates, finest, tested_dates
 from dmgen.plan import exprs, nodes, steps
 from dmgen.plan.nodes import ONE_ROW, Aggregate, Apply, Chosen, Expr, Parameter, Picked, Plan
@@ -113,6 +113,15 @@ def compared_span(argument: Argument) -> ComparedSpan | None:
     return None
 
 
+def one_for_each(setting: Argument | None, count: int) -> list[Argument | None]:
+    """Return a setting for each comparison. One that is not a list applies to all."""
+    if not (setting and isinstance(setting.value, ListValue)):
+        return [setting] * count
+    if len(items := setting.items()) != count:
+        raise setting.error(f"`{setting.name}` needs as many items as `compare`, which has {count}.")
+    return [*items]
+
+
 def written_span(now: Expr, earlier: Expr) -> tuple[SpanPair, list[TestedDates]] | None:
     """Return the span over which the author computed an earlier value, with the dates that are tested against it."""
     own = {each for each in walk(now) if isinstance(each, Apply)}
@@ -122,7 +131,9 @@ def written_span(now: Expr, earlier: Expr) -> tuple[SpanPair, list[TestedDates]]
         return None
     [parameter], all_ends = parameters, list(dict.fromkeys(found.values()))
     assert parameter
-    compared = Ends(_extreme("least", [each.start for each in all_ends]), _extreme("greatest", [e for _, e in all_ends]))
+    compared = Ends(
+        _extreme("least", [each.start for each in all_ends]), _extreme("greatest", [e for _, e in all_ends])
+    )
     chosen = _chosen_ends(parameter, compared.start, now)
     return SpanPair(parameter, compared, chosen), [each for each in tested_dates(earlier) if each.test in found]
 
@@ -169,7 +180,9 @@ def _relation(own: SpanValue, span: SpanValue) -> Relation | None:
         return "previous"
     shifts = _SHIFTS.items() if own.type.is_temporal else ()
     literals = {name: nodes.Literal(shift, Type("duration")) for name, shift in shifts}
-    return next((name for name, each in literals.items() if span.spans == span_arithmetic.shifted(own.spans, each)), None)
+    return next(
+        (name for name, each in literals.items() if span.spans == span_arithmetic.shifted(own.spans, each)), None
+    )
 
 
 def _shifted_period(expr: Expr) -> Picked | None:

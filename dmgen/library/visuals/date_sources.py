@@ -70,7 +70,7 @@ def date_sources(table: Plan, dates: Expr) -> list[DateSource]:
 
     There are none where that is unknown, as after a top-N that depends on an input.
     """
-    found = [_source(path) for path in trace_columns(steps.select(table, {_DATE: dates}), None)]
+    found = [_source(path) for path in trace_columns(steps.select(table, {_DATE: dates}), _DATE)]
     return [each for each in found if each] if all(found) else []
 
 

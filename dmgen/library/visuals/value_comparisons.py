@@ -5,8 +5,7 @@ from __future__ import annotations
 from typing import NamedTuple
 
 from dmgen.language.evaluation.argument import Argument
-from dmgen.language.evaluation.values import ListValue
-from dmgen.library.visuals.compared_spans import SpanPair, compared_span, written_span
+from dmgen.library.visuals.compared_spans import SpanPair, compared_span, one_for_each, written_span
 from dmgen.library.visuals.coverage import Coverage, coverage_of
 from dmgen.library.visuals.options import flag
 from dmgen.plan import exprs, steps
@@ -44,30 +43,24 @@ def comparisons(
     items = compare.items()
     if len(items) > MAX_COMPARISONS:
         raise compare.error(f"A `Value` can show {MAX_COMPARISONS} comparisons, and this has {len(items)}.")
-    settings = (_one_for_each(each, len(items)) for each in (versus, change, down_is_good))
+    settings = (one_for_each(each, len(items)) for each in (versus, change, down_is_good))
     tables: dict[str, Plan] = {}
     found = []
     for item, label, kind, is_good in zip(items, *settings, strict=True):
+        pair: SpanPair | None
         if named := compared_span(item):
             earlier, pair, tests = named.apply_to(now), named.pair, named.tested_dates(now)
         else:
             earlier = item.single("number")
             pair, tests = written_span(now, earlier) or (None, [])
-        shown_as = kind.choice(("percent", "difference", "points")) if kind else "points" if is_percentage else "percent"
+        shown_as = (
+            kind.choice(("percent", "difference", "points")) if kind else "points" if is_percentage else "percent"
+        )
         tables[role := f"compare {len(tables)}"] = _change(now, earlier, as_ratio=shown_as == "percent")
         words = label.constant("text") if label else None
         coverage = coverage_of(pair, tests) if pair and tests else None
         found.append(Comparison(role, shown_as, flag(is_good), words, bool(named), pair, coverage))
     return tables, found
-
-
-def _one_for_each(setting: Argument | None, count: int) -> list[Argument | None]:
-    """Return a setting for each comparison. One that is not a list applies to all."""
-    if not (setting and isinstance(setting.value, ListValue)):
-        return [setting] * count
-    if len(items := setting.items()) != count:
-        raise setting.error(f"`{setting.name}` needs as many items as `compare`, which has {count}.")
-    return [*items]
 
 
 def _change(now: Expr, earlier: Expr, *, as_ratio: bool) -> Plan:

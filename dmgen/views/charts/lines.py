@@ -1,6 +1,8 @@
-"""The specs of Line and Area, and of Rule, which draws reference lines and bands."""
+"""The specs of Line and Area, of the dashed line of `compare`, and of Rule, which draws reference lines and bands."""
 
 from __future__ import annotations
+
+import json
 
 from dmgen.views.charts.axes import Spec
 from dmgen.views.charts.bars import last_running_totals, stacked_encoding
@@ -9,6 +11,8 @@ from dmgen.views.charts.frame import Frame
 MAX_POINTS = 50_000
 _CURVES = {"straight": "linear", "smooth": "monotone", "step": "step-after"}
 _MAX_POINTS_WITH_DOTS = 16
+# The dashes of the chosen span, and of each one that it is compared with.
+_SPAN_DASHES = [[1, 0], [5, 5], [1, 4]]
 _RULE_LABELS = {"x": {"y": 0, "dx": 5, "baseline": "top"}, "y": {"x": 0, "dx": 5, "dy": -4, "baseline": "bottom"}}
 
 
@@ -48,6 +52,19 @@ def area(frame: Frame) -> Spec:
     return _layered(frame, [tint, *_line_layers(frame, encoding), _dot_layer(frame, encoding)], encoding)
 
 
+def comparison(frame: Frame) -> Spec:
+    """Return the dashed line of a compared span, which uses the axes and the colours of the chart under it."""
+    shared = _encoding(frame, frame.amount("y"))
+    encoding = {channel: {key: shared[channel][key] for key in ("field", "type")} for channel in "xy"}
+    encoding["x"]["scale"] = {"type": "utc"}
+    encoding["color"] = shared["color"] if frame.has_series else {"value": "var(--muted)"}
+    frame.use("dates", "text")
+    mark = _mark(frame, "line") | {"strokeWidth": 1.5, "opacity": 0.6 if frame.has_series else 0.9}
+    dots = _dot_layer(frame, encoding)
+    dots["mark"] |= {"size": 20, "opacity": mark["opacity"]}
+    return _layered(frame, [{"mark": mark, "encoding": encoding | {"strokeDash": _span_dash(frame)}}, dots], encoding)
+
+
 def rule(frame: Frame) -> Spec:
     frame.require_at_most(200, "lines")
     channel = "x" if frame.has("x") else "y"
@@ -81,6 +98,22 @@ def _encoding(frame: Frame, y: Spec, symbol: str = "circle") -> Spec:
         x["scale"]["nice"] = False
         x["axis"] |= {"grid": False, "ticks": True, "domain": True}
     return {"x": x, "y": y, "color": frame.color(symbol=symbol)}
+
+
+def _span_dash(frame: Frame) -> Spec:
+    """Return the encoding that tells the spans apart. Its legend is empty while there is nothing to compare with."""
+    options, chosen = frame.options, frame.translate("This period")
+    first = 0 if options["is_over_line"] else 1
+    names = [chosen, *options["span_names"]][first:]
+    domain = f"length(data('{frame.data['name']}')) ? {json.dumps(names)} : []"
+    solid = "var(--text)" if frame.has_series else (options.get("colors") or ["var(--series-1)"])[0]
+    colour = f"datum.value == {json.dumps(chosen)} ? {json.dumps(solid)} : 'var(--muted)'"
+    symbols = {"symbolType": "stroke", "symbolSize": 300, "symbolStrokeWidth": 2, "symbolStrokeColor": {"expr": colour}}
+    legend = symbols | {"title": None, "description": frame.translate("Legend: {series}", series=", ".join(names))}
+    # Beside a legend of series it would not fit on a phone.
+    legend |= {"orient": "bottom", "offset": 6} if options["has_series_legend"] else {}
+    scale = {"domain": {"expr": domain}, "range": _SPAN_DASHES[first:]}
+    return {"datum": options["span_name"], "scale": scale, "legend": legend if options.get("legend", True) else None}
 
 
 def _mark(frame: Frame, kind: str) -> Spec:
