@@ -91,19 +91,8 @@ def publish_search_index(sections: Sequence[Section], site: Site, single_file: b
     return entries if single_file and is_whole_site else site.add_data("search-index", entries)
 
 
-def search_index(sections: Sequence[Section], *, repeated: bool) -> list[tuple[str, str, str]]:
-    """Return the title, URL and program of each page. `repeated` includes the pages made by `for`."""
-    return [
-        (entry.title, entry.url, section.title)
-        for section in sections
-        for entry in (section.every_page if repeated else section.pages)
-    ]
-
-
 def program_summary(program: Program) -> str:
     """Return the plain sentence that a program starts with, or else the titles on its first page, outside branches."""
-    if not program.pages:
-        return "What this program prints."
     visuals = [block for block in program.pages[0].body if isinstance(block, Visual) and block.kind != "SidePanel"]
     opening = visuals[0].texts["body"].parts[:1] if visuals and visuals[0].kind == "Markdown" else ()
     if sentence := re.match(r"([^.!?*_`#\[\]<|]+[.!?])(?:\s|$)", str(*opening)):

@@ -3,11 +3,11 @@
 from __future__ import annotations
 
 import posixpath
-from collections.abc import Collection
+from collections.abc import Collection, Mapping
 from pathlib import Path
 
 from dmgen.errors import DmError, Span, suggest
-from dmgen.language.document import Program
+from dmgen.language.document import Program, SlugStyle
 from dmgen.site.output import Site
 from dmgen.site.routes import program_folder
 
@@ -64,7 +64,9 @@ class ProjectFiles:
 class SiteLinkTargets:
     """The targets of a program's links. A file under sites/ is published as soon as a link is found to lead to it."""
 
-    def __init__(self, program: Program, pages: Collection[str], files: ProjectFiles, site: Site) -> None:
+    def __init__(
+        self, program: Program, pages: Mapping[str, SlugStyle | None], files: ProjectFiles, site: Site
+    ) -> None:
         self.pages, self._files, self._site = pages, files, site
         self._folder, self._source_folder = program_folder(program), posixpath.dirname(program.name)
 

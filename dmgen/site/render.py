@@ -66,8 +66,8 @@ def render_site(
         routes = [program_routes(program, results) for program in programs]
         all_routes = [route for by_statement in routes for each in by_statement for route in each]
         require_distinct_routes(all_routes)
-        front_pages = (page_path(program.name) for program in programs)
-        paths = dict.fromkeys([*(route.path for route in all_routes), writer.home.path, *front_pages])
+        paths = dict.fromkeys([writer.home.path, *(page_path(program.name) for program in programs)])
+        paths |= {route.path: route.page.slug for route in all_routes}
         _require_no_static_clash(paths, site)
 
         def statements_of(program: Program, by_statement: Sequence[Sequence[Route]]) -> list[PageStatement]:
@@ -79,7 +79,7 @@ def render_site(
             return [_page_statement(page, each, ViewContext(*shared, consent=page.consent)) for page, each in pairs]
 
         statements = list(map(statements_of, programs, routes))
-        sections = list(map(_section, programs, statements))
+        sections = [_section(program, group, translate) for program, group in zip(programs, statements, strict=True)]
         writer.set_navigation(sections)
         errors: list[DmError] = []
         for section, group in zip(sections, statements, strict=True):
@@ -110,7 +110,7 @@ def render_fragment(
     """Render the body of the program's first page for its inputs' defaults, as HTML that needs no script."""
     translate = Translator(settings.translations)
     locale = translate.with_blank_labels(cached_locale(settings.locale))
-    targets = _UncheckedLinkTargets(program, (), files, Site())
+    targets = _UncheckedLinkTargets(program, {}, files, Site())
     folder = program_folder(program)
     context = ViewContext(results, steps, locale, translate, settings.theme, folder, targets, files.read_text)
     # A fragment shows only the defaults and stores no table, so no view needs consent.
@@ -182,7 +182,8 @@ def _page_statement(page: Page, routes: Sequence[Route], context: ViewContext) -
     return PageStatement(page, routes, links, context)
 
 
-def _section(program: Program, statements: Sequence[PageStatement]) -> Section:
+def _section(program: Program, statements: Sequence[PageStatement], translate: Translator) -> Section:
     single = [each.links[0] for each in statements if not each.page.each]
     repeated = [each.links for each in statements if each.page.each]
-    return Section(program.title, page_path(program.name), single, repeated, program_summary(program))
+    summary = program_summary(program) if program.pages else translate("What this program prints.")
+    return Section(program.title, page_path(program.name), single, repeated, summary)

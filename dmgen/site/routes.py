@@ -86,6 +86,8 @@ def require_distinct_routes(routes: Iterable[Route]) -> None:
         hint = f"the other is at {first.page.span}; give one a different path with `at`"
         if first.page is route.page:
             hint = "loop over `Unique(...)` values, and put what tells the pages apart in `at`"
+            if route.page.slug:
+                hint = "two values have one slug: remove `slug`, or put what tells the pages apart in `at`"
         span = (route.page.path or route.page.title).span
         if not any(error.span == span for error in errors):
             errors.append(DmError(f"Two pages have the URL `/{route.path.removesuffix('index.html')}`.", span, hint))
@@ -112,7 +114,7 @@ def _path_maker(page: Page, results: ViewResults, is_first: bool) -> Callable[[P
 
     def path(state: ParameterState) -> str:
         row, columns = (dataset.rows(state)[0], dataset.columns) if dataset else ((), ())
-        text = "".join(part if isinstance(part, str) else slug(row[part], columns[part]) for part in parts)
+        text = "".join(part if isinstance(part, str) else slug(row[part], columns[part], page.slug) for part in parts)
         if page.path is None:
             # A title with no ASCII letter or digit gives an empty path, so it gets a checksum instead.
             return text.strip("-") or slug("".join(map(str, template.parts)), describe_column(Field("title", TEXT)))

@@ -9,11 +9,13 @@ import posixpath
 import re
 import unicodedata
 import zlib
-from collections.abc import Callable, Collection, Iterable, Sequence
-from typing import Any, Literal, Protocol, TypedDict
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from functools import partial
+from typing import Any, Literal, NotRequired, Protocol, TypedDict
 from urllib.parse import quote, unquote
 
 from dmgen.errors import DmError, Span, suggest
+from dmgen.language.document import SlugStyle
 from dmgen.plan.value_format import DisplayColumn, plain_text
 from dmgen.views.view_data import JsonRow
 
@@ -21,8 +23,10 @@ from dmgen.views.view_data import JsonRow
 LinkParts = Sequence[str | int]
 
 NULL_SLUG = "none--0"
-# A value that is its own slug. Windows reserves names such as "con".
-_CLEAN_SLUG = re.compile(r"(?!(?:con|prn|aux|nul|com\d|lpt\d)$)(?=.{1,80}$)[a-z0-9]+(?:[-_][a-z0-9]+)*")
+# A value that is its own slug.
+_CLEAN_SLUG = re.compile("[a-z0-9]+(?:[-_][a-z0-9]+)*")
+# Windows reserves names such as "con".
+_FOLDER_NAME = re.compile("(?!(?:con|prn|aux|nul|com[0-9]|lpt[0-9])$).{1,80}", re.IGNORECASE)
 _MAX_SLUG_PREFIX = 40
 _SAFE_URL = re.compile(r"(?:https?://|mailto:|tel:)", re.IGNORECASE)
 _SCHEME = re.compile(r"[\x00-\x20]*(?:[A-Za-z][\w+.\t\n\r-]*:|//)")
@@ -43,6 +47,8 @@ class ResolvedLink(TypedDict):
     rest: LinkParts
     # Whether the null value has a page.
     nulls: bool
+    # The style of slug that the pages at `path` have chosen.
+    slug: NotRequired[SlugStyle]
 
 
 class BrokenLinkError(DmError):
@@ -56,7 +62,8 @@ class BrokenLinkError(DmError):
 class LinkTargets(Protocol):
     """The pages and files that a link may lead to."""
 
-    pages: Collection[str]
+    # The style of slug that each page has chosen, by its path.
+    pages: Mapping[str, SlugStyle | None]
 
     def has(self, path: str) -> bool: ...
 
@@ -87,8 +94,14 @@ def resolve_link(
     def filled(template: str, row: JsonRow, to_text: Callable[[Any, DisplayColumn], str]) -> str:
         return _PLACEHOLDER.sub(lambda found: to_text(row[int(found[1])], columns[int(found[1])]), template)
 
+    def has_page_in(style: SlugStyle) -> bool:
+        return any(targets.pages.get(filled(page, row, partial(slug, style=style))) == style for row in samples)
+
+    chosen_styles = {each for each in targets.pages.values() if each} if indices else set()
+    style = next((each for each in sorted(chosen_styles) if has_page_in(each)), None)
+
     def exists(template: str, row: JsonRow) -> bool:
-        return targets.has(filled(template, row, slug))
+        return targets.has(filled(template, row, partial(slug, style=style)))
 
     # A link that is only a value may be a page's name, a URL, or the name of an image beside the program.
     is_bare_value = bool(_PLACEHOLDER.fullmatch(source))
@@ -98,7 +111,7 @@ def resolve_link(
     target = next((each for each in (page, path) if any(exists(each, row) for row in candidates)), None)
     if target is None and is_bare_value:
         start = posixpath.join(folder, "")
-        images = names and all(_IMAGE.search(name) and targets.has(posixpath.normpath(start + name)) for name in names)
+        images = names and all(is_image(name) and targets.has(posixpath.normpath(start + name)) for name in names)
         return ResolvedLink(kind="value", path=[start] if images else [], rest=indices, nulls=False)
     null_rows = [row for row in samples if any(row[index] is None for index in indices)]
     for row in samples:
@@ -109,7 +122,8 @@ def resolve_link(
             raise BrokenLinkError(broken_path, span, hint)
     has_null_pages = bool(null_rows) and all(exists(target or page, row) for row in null_rows)
     path_parts, rest_parts = split_placeholders(target or page), split_placeholders(rest)
-    return ResolvedLink(kind="site", path=path_parts, rest=rest_parts, nulls=has_null_pages)
+    link = ResolvedLink(kind="site", path=path_parts, rest=rest_parts, nulls=has_null_pages)
+    return link | {"slug": style} if style else link
 
 
 def link_url(link: ResolvedLink, row: JsonRow, columns: Sequence[DisplayColumn], root: str) -> str | None:
@@ -126,7 +140,7 @@ def link_url(link: ResolvedLink, row: JsonRow, columns: Sequence[DisplayColumn],
         if isinstance(part, str):
             url += quote(part)
         elif row[part] is not None or link["nulls"]:
-            url += slug(row[part], columns[part])
+            url += quote(slug(row[part], columns[part], link.get("slug")))
         else:
             return None
     for part in link["rest"]:
@@ -137,15 +151,18 @@ def link_url(link: ResolvedLink, row: JsonRow, columns: Sequence[DisplayColumn],
     return url
 
 
-def slug(value: Any, column: DisplayColumn) -> str:
+def slug(value: Any, column: DisplayColumn, style: SlugStyle | None = None) -> str:
     """Return the URL segment for a value. It depends on the value alone, so it is the same in every build.
 
-    Unless the value is a clean slug, it gets "--" and a checksum, so that two values do not share a URL.
+    Unless the value is a clean slug, it gets "--" and a checksum, so that two values do not share a URL. With a
+    `style` it is just the value's words, if those can name a folder.
     """
     if value is None:
         return NULL_SLUG
     text = plain_text(value, column)
-    if _CLEAN_SLUG.fullmatch(text):
+    if style and _FOLDER_NAME.fullmatch(words := _joined_words(text)):
+        return words.lower() if style == "lower" else words
+    if _CLEAN_SLUG.fullmatch(text) and _FOLDER_NAME.fullmatch(text):
         return text
     data = text.encode()
     checksum = f"{zlib.crc32(data):08x}"
@@ -157,8 +174,18 @@ def slug(value: Any, column: DisplayColumn) -> str:
 
 def slugify(text: str) -> str:
     """Keep the ASCII letters and digits, in lower case, and put "-" in place of each run of other characters."""
-    unaccented = re.sub("[\u0300-\u036f]", "", unicodedata.normalize("NFKD", text))
-    return re.sub("[^A-Za-z0-9]+", "-", unaccented).lower()
+    return re.sub("[^A-Za-z0-9]+", "-", _remove_accents(text)).lower()
+
+
+def _joined_words(text: str) -> str:
+    """Return the words of a text in any script, without accents and with "-" between them."""
+    letters = unicodedata.normalize("NFC", _remove_accents(text))
+    spaced = "".join(each if each == "_" or unicodedata.category(each)[0] in "LMN" else " " for each in letters)
+    return "-".join(spaced.split())
+
+
+def _remove_accents(text: str) -> str:
+    return re.sub("[\u0300-\u036f]", "", unicodedata.normalize("NFKD", text))
 
 
 def is_image(path: str) -> bool:

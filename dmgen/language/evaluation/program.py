@@ -4,11 +4,12 @@ from __future__ import annotations
 
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
+from typing import cast, get_args
 
 from dmgen.errors import DmError, DmErrors, Span, error_location
 from dmgen.language import limits
 from dmgen.language.diagnostics.names import UnknownName
-from dmgen.language.document import Block, Input, Page, Program, TextTemplate, Trigger, Visual, walk_blocks
+from dmgen.language.document import Block, Input, Page, Program, SlugStyle, TextTemplate, Trigger, Visual, walk_blocks
 from dmgen.language.evaluation.argument import Argument
 from dmgen.language.evaluation.branch_guards import with_branch_guards
 from dmgen.language.evaluation.builtin import Builtin
@@ -111,16 +112,21 @@ class ProgramEvaluator(StatementEvaluator):
                     page = self.page(statement, context)
                     pages.append(replace(page, body=with_branch_guards(page.body)))
         shared = tuple(block for block in walk_blocks(blocks) if isinstance(block, Input)) if pages else ()
+        # A side panel outside the pages is on each of them.
+        panels = tuple(block for block in blocks if pages and isinstance(block, Visual) and block.kind == "SidePanel")
+        in_panels = [block for block in walk_blocks(panels) if isinstance(block, Input)]
+        blocks = tuple(block for block in blocks if not any(block is panel for panel in panels))
         statements: tuple[Block, ...] = blocks
         # Visualizations outside any `page` form the first page.
         if any(isinstance(block, Visual) for block in walk_blocks(blocks)):
             body = tuple(block for block in blocks if not (shared and isinstance(block, Input)))
-            shared = tuple(block for block in shared if block in blocks)
+            shared = tuple(block for block in shared if block in blocks or block in in_panels)
             pages.insert(0, Page(TextTemplate((title,), None, start), None, None, body, start))
             statements = ()
         pages = [replace(page, consent=max(page.consent, consent_of(module.statements))) for page in pages]
         for page in pages:
             self._require_distinct_inputs((*shared, *page.body))
+        pages = [replace(page, body=(*panels, *page.body)) for page in pages]
         self.errors += misplaced_notification_errors([*statements, *(block for page in pages for block in page.body)])
         with dry_run(self.expressions):
             self.blocks([each for each in outside_pages if isinstance(each, deferred)], context)
@@ -204,7 +210,10 @@ class ProgramEvaluator(StatementEvaluator):
         if path and path.values and any(each.is_input for each in path.values.parameters):
             raise DmError("A page's path cannot depend on an input.", path.span)
         title = self.read("page", page.title, context, Argument.template)
-        return Page(title, path, parameter, body, page.span, consent_of(page.body))
+        slug = page.slug and self.read("slug", page.slug, context, lambda style: style.choice(get_args(SlugStyle)))
+        if page.slug and not page.each:
+            raise DmError("Only a page with `for` has a `slug`.", page.slug.span, "give this one its path with `at`")
+        return Page(title, path, parameter, body, page.span, consent_of(page.body), cast(SlugStyle | None, slug))
 
     def _require_distinct_inputs(self, blocks: Sequence[Block]) -> None:
         seen: set[str] = set()
