@@ -104,9 +104,10 @@ def test_random_markdown_makes_only_markdowns_own_tags():
     allowed = {"p", "a", "img", "em", "strong", "code", "pre", "blockquote", "ul", "ol", "li", "hr", "br"}
     allowed |= {"table", "thead", "tbody", "tr", "th", "td"}
     allowed |= {f"h{level}" for level in range(1, 7)} | {"a href", "a title", "img src", "img alt", "img title"}
-    allowed |= {"pre tabindex", "ol start", "th style", "td style"}
+    allowed |= {"pre tabindex", "ol start", "th style", "td style", "sup", "sup id", "li id", "div", "div class"}
     pieces = [*"[]()<>\"'`*\\&!# \n", "](", "![", "```", "\n```", "\n\n", "{#i}", "{.c on=x}", " on=x ", "<x-y on=x>"]
     pieces += ["&quot;", "&#34;", "[1]: ", "[1]", "<http://a", "<a@b", "\x02wzxhzdk:0\x03", "\\>", "|\n-|-\n", ' "t']
+    pieces += ["[^1]", "\n\n[^1]: ", '[^"a]', '\n\n[^"a]: ']
     generator = random.Random(8)
     for _ in range(3000):
         text = "".join(generator.choices(pieces, k=generator.randint(3, 30)))
