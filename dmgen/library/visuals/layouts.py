@@ -10,6 +10,7 @@ from dmgen.language.document import TextTemplate, Visual
 from dmgen.language.evaluation.argument import Argument
 from dmgen.language.evaluation.builtin import FunctionGroup
 from dmgen.language.evaluation.call import Call
+from dmgen.language.evaluation.values import InputValue
 from dmgen.language.syntax.lexer import Lexer
 from dmgen.library.visuals.options import check_arguments, flag, make_visual, merge_arguments
 
@@ -43,6 +44,32 @@ _add_container("Column", "Its blocks one under another, as one cell of a `Row`.\
 _add_container("Card", 'Its blocks together in one frame.\n\nCard("Games") { Value(Count(games)) }')
 _add_container("Tabs", 'Shows one of its `Tab`s at a time.\n\nTabs { Tab("Genomes") { Distinct(games:genome) } }')
 _add_container("Tab", 'One panel of `Tabs`.\n\nTabs { Tab("Ships") { Distinct(games:ship) } }', needs_title=True)
+_add_container(
+    "SidePanel",
+    """Its blocks in a narrow panel that stays in view beside the other blocks of its page, tab or card.
+
+    In a program with pages, one outside them is on every page. On a narrow screen and in print it is above the rest.
+
+    SidePanel("Filters") { input ship = Dropdown(games:ship) }
+    """,
+)
+
+
+@FUNCTIONS.add("Inputs", usage="inputs...")
+def inputs(call: Call, *controls: Argument) -> Visual:
+    """The controls of these inputs, which then stand here and not where they are declared.
+
+    With no arguments, it gathers the inputs that are declared outside any layout or `if`, and not placed elsewhere.
+
+    input ship = Dropdown(games:ship)
+    Card("Games") { Inputs(ship) }
+    """
+    placed = []
+    for control in controls:
+        if not isinstance(control.value, InputValue):
+            raise control.type_error("an input", "declare it first, as in `input region = Dropdown(orders:region)`")
+        placed.append(control.value.input)
+    return Visual(call.name, call.span, options={"inputs": tuple(placed)})
 
 
 @FUNCTIONS.add("Details", block=True, usage="title, open =")
