@@ -12,6 +12,7 @@ from pathlib import Path
 
 from dmgen.errors import DmError, DmErrors, collect_errors
 from dmgen.language.document import Program
+from dmgen.project.navigation_check import navigation_warnings
 from dmgen.project.restricted_files import restricted_files
 from dmgen.project.run import ProjectRun
 from dmgen.site.output import Site
@@ -23,6 +24,7 @@ from dmgen.state.accounts import TOKEN_USER
 def published_site(run: ProjectRun) -> Site:
     """Render the published programs. Users' programs that fail are dropped until the rest succeed."""
     programs = published_programs(run)
+    run.host.warnings += navigation_warnings(run.project.settings.navigation, run.files, run.project.root)
     while True:
         errors: list[DmError] = []
         with collect_errors(errors):

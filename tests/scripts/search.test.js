@@ -1,7 +1,8 @@
 import assert from "node:assert/strict";
 import { test } from "node:test";
 
-import { foldText, searchPages } from "../../templates/scripts/page/logic/search.js";
+import { searchPages } from "../../templates/scripts/page/logic/page_search.js";
+import { foldText } from "../../templates/scripts/page/logic/search.js";
 
 const titles = (pages, query) => searchPages(pages, foldText(query)).map(([title]) => title);
 
@@ -16,8 +17,8 @@ test("case and accents do not matter, and URLs are not searched", () => {
   assert.deepEqual(titles([["Köln", "a", "Cities"], ["Bonn", "koln", "Cities"]], "KOLN"), ["Köln"]);
 });
 
-test("the limit on results keeps the best match", () => {
+test("every match is returned, with the best one first", () => {
   const pages = [...Array.from({ length: 30 }, (_, number) => [`Ship ${number}`, "", ""]), ["Ship", "", ""]];
   const found = titles(pages, "ship");
-  assert.deepEqual([found.length, found[0]], [12, "Ship"]);
+  assert.deepEqual([found.length, found[0]], [31, "Ship"]);
 });

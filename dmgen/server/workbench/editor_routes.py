@@ -34,7 +34,7 @@ from dmgen.state.programs import TrashReason
 
 _CHECK_TIMEOUT_SECONDS = 0.5
 _UNTITLED = re.compile(r'^program "Untitled"', re.MULTILINE)
-_HIDE_NAVIGATION = "<style>header.bar, .breadcrumbs { display: none }</style>"
+_HIDE_NAVIGATION = "<style>header.bar, .breadcrumbs { display: none } main { margin-inline: auto !important }</style>"
 
 
 def editor_page(request: Request) -> Response:

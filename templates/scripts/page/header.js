@@ -36,10 +36,14 @@ export function mountHeader() {
     if (wasOpen) folder.toggleAttribute("open", wasOpen === "true");
   }
   scrollToCurrentLink();
-  if ("single_file" in page.scripts) {
-    /** @type {Promise<typeof import("./single_file/index.js")>} */ (loadScript("single_file"))
-      .then(({ checkLinks }) => checkLinks());
-  }
+  // A single file defines its other scripts right after this one has run.
+  if ("single_file" in page.scripts) queueMicrotask(checkSingleFile);
+}
+
+async function checkSingleFile() {
+  /** @type {typeof import("./single_file/index.js")} */
+  const { checkLinks } = await loadScript("single_file");
+  await checkLinks();
 }
 
 /** A long sidebar scrolls, which could hide the link to the current page. */
