@@ -7,16 +7,16 @@ from collections.abc import Collection, Iterable, Mapping, Sequence
 
 from dmgen.plan import exprs, nodes
 from dmgen.plan.exprs import TRUE, all_of, column_names, conjuncts, integer, predicate
-from dmgen.plan.nodes import Aggregate, Apply, Consent, Expr, Literal, Measure, Plan, Ref
+from dmgen.plan.nodes import Aggregate, Apply, Cell, Consent, Expr, Literal, Measure, Plan, Ref
 from dmgen.plan.operators import with_empty_default
 from dmgen.plan.passes.page.nodes import FilteredRows, IsChosen, Lookup, Merge, Statistics
 from dmgen.plan.passes.page.normalize import Normalizer
 from dmgen.plan.passes.page.pushdown import Pushdown, as_filtered_rows
 from dmgen.plan.passes.page.reads import Reads
 from dmgen.plan.passes.two_stage_aggregate import in_two_stages
-from dmgen.plan.steps import HIDDEN_PREFIX, select, summarise, with_disjoint_names
+from dmgen.plan.steps import HIDDEN_PREFIX, derive, select, summarise, with_disjoint_names
 from dmgen.plan.tree import Node, rewrite
-from dmgen.plan.types import INT
+from dmgen.plan.types import DATE, INT
 
 _HEADING = HIDDEN_PREFIX + "heading"
 _ANY_COLUMN = HIDDEN_PREFIX + "any column"
@@ -55,8 +55,8 @@ class Stages:
         if len(tables) == 1 and any(measure.where and is_live(measure.where) for _, measure in plan.measures):
             return self._by_live_condition(plan, *tables)
         if any(is_live(expr) for _, expr in plan.columns):
-            return None
-        return self._of_stored_groups(plan, *tables) if len(tables) == 1 else self._of_united_groups(plan, tables)
+            return self._by_moved_days(plan, *tables) if len(tables) == 1 else None
+        return self._of_stored_groups(plan, tables[0]) if len(tables) == 1 else self._of_united_groups(plan, tables)
 
     def _by_live_condition(self, plan: Aggregate, rows: FilteredRows) -> Plan | None:
         """Rewrite an aggregate as a join of one aggregate for each live condition in its measures' `where`.
@@ -86,7 +86,21 @@ class Stages:
             columns |= {name: with_empty_default(measure, values[name]) for name, measure in part.measures}
         return select(joined, {name: columns[name] for name in plan.refs})
 
-    def _of_stored_groups(self, plan: Aggregate, rows: FilteredRows) -> Plan | None:
+    def _by_moved_days(self, plan: Aggregate, rows: FilteredRows) -> Plan | None:
+        """Merge groups by day into periods that start where a span does, as a chart's `compare` needs."""
+        days = {name: day for name, key in plan.keys if self._pushdown.is_live(key) and (day := _moved_day(key))}
+        by_day = plan.with_(keys=tuple((name, days.get(name, key)) for name, key in plan.keys))
+        # Sums by day would reveal more than the states do, unless a condition tells days apart too.
+        tests_days = any(rows.source.refs[name].type == DATE for name in column_names(*rows.conditions))
+        if not tests_days or any(self._pushdown.is_live(expr) for _, expr in by_day.columns):
+            return None
+        stored = {day: by_day.refs[name] for name, day in days.items()}
+        periods = {name: exprs.replace_subexpressions(key, stored.get) for name, key in plan.keys if name in days}
+        return self._of_stored_groups(by_day, rows, periods)
+
+    def _of_stored_groups(
+        self, plan: Aggregate, rows: FilteredRows, merged_keys: Mapping[str, Expr] | None = None
+    ) -> Plan | None:
         source, conditions = rows.source, rows.conditions
         if not conditions:
             # The inputs affect only columns that nothing reads.
@@ -98,7 +112,8 @@ class Stages:
             return None
         groups = stages.first_stage(source, tuple((name, source.refs[name]) for name in column_names(*conditions)))
         self._reads.add_groups(groups, conditions, has_counted_keys=has_counted_keys)
-        return _merge(FilteredRows(groups, conditions, tuple(groups.refs)), plan, stages.results)
+        selected = derive(FilteredRows(groups, conditions, tuple(groups.refs)), merged_keys or {})
+        return _merge(selected, plan, stages.results)
 
     def _of_united_groups(self, plan: Aggregate, tables: Sequence[FilteredRows]) -> Plan | None:
         """Group each table of a `Union` on its own, as for a chart of this period and the one before."""
@@ -142,6 +157,14 @@ class Stages:
             for each in conditions
         )
         return (has_counted_keys and rows <= _MAX_COUNTED_ROWS) or math.prod(counts) * _MIN_ROWS_PER_GROUP > rows
+
+
+def _moved_day(key: Expr) -> Expr | None:
+    """Return the day in a key that library/visuals/compared_charts.py has moved by two durations."""
+    match key:
+        case Apply(op="truncate", args=(Apply(op="shift", args=(Apply(op="shift", args=(day, Cell())), Cell())),)):
+            return day if day.type == DATE else None
+    return None
 
 
 def _as_pivot(plan: Aggregate) -> Plan | None:
