@@ -8,16 +8,18 @@ from dmgen.language.evaluation.builtin import FunctionGroup
 from dmgen.language.evaluation.call import Call
 from dmgen.language.evaluation.values import Range, Visualization
 from dmgen.library.visuals.channels import Channels
+from dmgen.library.visuals.maps import layered_maps
 from dmgen.library.visuals.options import check_arguments, make_visual, parse_options
 from dmgen.plan.nodes import ONE_ROW
 
 FUNCTIONS = FunctionGroup("Visualizations")
-_WITHOUT_AXES = ("Pie", "Funnel", "Sankey", "Map", "Calendar", "VegaLite")
+_WITHOUT_AXES = ("Pie", "Funnel", "Sankey", "Calendar", "VegaLite")
 
 
 @FUNCTIONS.add("Layer", usage="chart, chart, ..., height =")
 def layer(call: Call, *charts: Argument, **named: Argument) -> Visual:
     """Charts on shared axes, the first at the back. One with `axis = "right"` gets a second y axis.
+    Maps can be layered with each other.
 
     Layer(Bar(games, x = :level, y = Count()), Line(games, x = :level, y = Mean(:score), axis = "right"))
     """
@@ -25,6 +27,8 @@ def layer(call: Call, *charts: Argument, **named: Argument) -> Visual:
     layers = [each for chart in charts for item in chart.items() for each in _layers(item)]
     if not layers:
         raise call.error("`Layer` needs at least one chart.")
+    if any(each.kind == "Map" for each in layers):
+        layers = layered_maps(call, layers)
     return make_visual(call, named, options=parse_options(named), texts=layers[0].texts, children=tuple(layers))
 
 
@@ -57,7 +61,7 @@ def _layers(argument: Argument) -> list[Visual]:
     layered = (each.children if isinstance(each, Visual) and each.kind == "Layer" else (each,) for each in blocks)
     charts = [each for group in layered for each in group if isinstance(each, Visual)]
     if not charts or any("channels" not in chart.options or chart.kind in _WITHOUT_AXES for chart in charts):
-        raise argument.error("`Layer` takes charts that have an x and a y axis.")
+        raise argument.error("`Layer` takes charts that have an x and a y axis, or maps.")
     if any("facet" in chart.options["channels"] for chart in charts):
         raise argument.error("A chart with `facet` cannot be layered.")
     return charts

@@ -27,6 +27,7 @@ from dmgen.views.charts.layers import (
     mark_flags,
     without_unused_columns,
 )
+from dmgen.views.charts.map_projection import fitted_height, is_map
 from dmgen.views.charts.marks import MAX_DESCRIBED_MARKS, assign_series_colours, field_mappings, mark_data
 from dmgen.views.view import RenderContext, View, ViewContext
 from dmgen.views.view_data import Dataset, JsonRow
@@ -70,8 +71,10 @@ class ChartView(View):
         # None for a chart that is as tall as its content.
         self.height = None if compose.is_multi_view(spec) else height if isinstance(height, int) else DEFAULT_HEIGHT
         self._phone_height = self.height
-        if self.height and not self.has_explicit_height and self._vega.get("legends"):
-            self._phone_height = self.height + legend_overflow(list(self._colours), _PHONE_WIDTH)
+        if is_map(spec) and not self.has_explicit_height:
+            self.height, self._phone_height = (fitted_height(self._vega, each) for each in (width, _PHONE_WIDTH))
+        if self.height and self._phone_height and not self.has_explicit_height and self._vega.get("legends"):
+            self._phone_height += legend_overflow(list(self._colours), _PHONE_WIDTH)
             self.height += legend_overflow(list(self._colours), width)
 
     @property

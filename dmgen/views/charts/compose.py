@@ -11,6 +11,7 @@ from dmgen.plan.locale import Locale
 from dmgen.views.charts import runtime
 from dmgen.views.charts.axes import MAX_LEGEND_ENTRIES, Spec
 from dmgen.views.charts.frame import GREY, Frame
+from dmgen.views.charts.map_projection import combine_maps, complete_map, is_map
 from dmgen.views.words import Translator
 
 # vl-convert bundles Liberation Sans, so every build measures text alike. The fallbacks have the same widths.
@@ -36,6 +37,8 @@ def combine_layers(specs: Sequence[Spec], frames: Sequence[Frame]) -> Spec:
     layers = [
         spec if "marks" in spec else spec | {"data": frame.data} for spec, frame in zip(specs, frames, strict=True)
     ]
+    if "map_content" in layers[0]:
+        return combine_maps(layers, frames)
     if len(layers) == 1:
         return _faceted(layers[0], frames[0]) if frames[0].has("facet") else layers[0]
     heights: list[Any] = [layer.pop("height") for layer in layers if "height" in layer]
@@ -103,6 +106,8 @@ def to_vega(spec: Spec, described: bool, translate: Translator) -> Spec:
     # Anchored at the right, a legend can reach over the y axis, and so has the chart's whole width.
     anchor = "middle" if any(mark["type"] == "arc" for mark in vega.get("marks", ())) else "end"
     vega["config"]["legend"]["layout"] = {"top": {"anchor": anchor}}
+    if is_map(spec):
+        complete_map(vega)
     if spec.get("columns") == _COLUMNS_PLACEHOLDER:
         vega = _with_responsive_columns(vega, spec["usermeta"]["facets"])
     return dict(_in_utc(vega))

@@ -192,6 +192,8 @@ def layer_spec(layer: Visual, frame: Frame) -> Spec:
 
 def align_layers(layers: Sequence[Visual], frames: Sequence[Frame]) -> None:
     """Make the frames of a Layer agree: x is categorical in all if it is in any bar chart, and each is a series."""
+    if layers[0].kind == "Map":
+        return
     plotted = [(layer, frame) for layer, frame in zip(layers, frames, strict=True) if layer.kind != "Rule"]
     is_categorical = any(bars.has_categories_on_x(frame) for layer, frame in plotted if layer.kind == "Bar")
     x_is_time = {frame.is_time("x") for frame in frames if frame.has("x")}

@@ -41,7 +41,7 @@ def _channel_rules(frame: Frame, channel: str) -> Iterator[OmissionRule]:
     for index in frame.channels[channel]:
         title = default_title(frame.options["subject"]) if axis != channel else frame.columns[index]["title"]
         rule = OmissionRule(column=index, test="missing", drops=drops, sentence="", title="")
-        if frame.is_map and channel in "xy":
+        if frame.is_map and channel in ("x", "y", "to_lon", "to_lat"):
             yield rule | {"sentence": sentence("not shown", "with no coordinates")}
         elif frame.is_time(channel):
             yield rule | {"sentence": sentence("not shown", "with no date")}

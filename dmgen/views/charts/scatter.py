@@ -23,8 +23,7 @@ def point_layers(frame: Frame, position: Spec) -> list[Spec]:
     frame.hover, frame.mark_name = "nearest", "point"
     count = frame.most()
     size, opacity = (64, 0.85) if count <= 100 else (40, 0.7) if count <= 1000 else (12, 0.6)
-    colour = frame.shade() if _has_continuous_colour(frame) else frame.color()
-    encoding = position | {"color": colour} | frame.described(opacity)
+    encoding = position | {"color": point_colour(frame)} | frame.described(opacity)
     if frame.has("size"):
         amount = frame.amount("size")
         legend = {"labelExpr": amount.pop("axis")["labelExpr"], "tickCount": 3, "symbolFillColor": "var(--axis)"}
@@ -38,6 +37,10 @@ def point_layers(frame: Frame, position: Spec) -> list[Spec]:
         text = {"type": "text", "dy": -11, "aria": False}
         layers.append({"mark": text, "encoding": position | {"text": frame.text("label")}})
     return layers
+
+
+def point_colour(frame: Frame) -> Spec:
+    return frame.shade() if _has_continuous_colour(frame) else frame.color()
 
 
 def _has_continuous_colour(frame: Frame) -> bool:

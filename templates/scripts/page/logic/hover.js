@@ -27,7 +27,9 @@ export function hoveredPoints(points, layers, { x, y, target }) {
     return inFacet.filter((point) => point.mark.x === mark.x).sort((a, b) => distance(a) - distance(b));
   }
   const nearest = minBy(candidates.filter((point) => layers[point.layer].hover === "nearest"), distance);
-  if (nearest && distance(nearest) < MAX_HOVER_PIXELS) return [nearest];
+  // A route of a map stays within reach between the dots at its ends.
+  const reach = target && layers[target.layer].hover === "mark" ? MAX_HOVER_PIXELS / 3 : MAX_HOVER_PIXELS;
+  if (nearest && distance(nearest) < reach) return [nearest];
   return points.filter((point) => point.mark.$ === target);
 }
 
