@@ -13,6 +13,7 @@ from dmgen.language.evaluation.call import Call
 from dmgen.language.evaluation.interpolation import split_text
 from dmgen.language.evaluation.values import InputValue, Scalar
 from dmgen.library.grouping import group_by
+from dmgen.library.visuals.compared_charts import overlays
 from dmgen.library.visuals.options import check_arguments, format_for, is_color, make_visual, parse_options
 from dmgen.library.visuals.timeline import Timeline
 from dmgen.plan import steps
@@ -150,6 +151,10 @@ class Channels:
             options["gaps"] = timeline.gaps(amounts, fills_zeros=kind != "Bar", is_stacked=is_stacked)
             if edges := timeline.edges(amounts):
                 tables["edges"] = edges
+        if compare := self.named.get("compare"):
+            versus = self.named.get("versus")
+            compared, options["overlays"] = overlays(compare, versus, tables["data"], self.names, options)
+            tables |= compared
         return make_visual(self.call, self.named, tables, options | {"channels": self.names})
 
     def _link(self, argument: Argument) -> ChartLink:

@@ -69,16 +69,17 @@ _add_chart(
         Bar(games, x = :genome, y = Count(), color = :difficulty, stack = "percent")
     """,
     ("color", "facet"),
-    (*_PLOT_OPTIONS, "stack", "horizontal", "labels"),
+    (*_PLOT_OPTIONS, "stack", "horizontal", "labels", "compare", "versus"),
 )
 _add_chart(
     "Line",
-    """A line, or one for each series. `curve` is "straight", "smooth" or "step".
+    """A line, or one for each series. `curve` is "straight", "smooth" or "step". `compare` adds a dashed line for a
+    span such as `Previous(when)` or `when - 1y`, as it does on `Area` and `Bar`. `versus` names it in the legend.
 
     Line(games, x = Month(:played), y = Count(), color = :genome)
     """,
     ("color", "facet"),
-    (*_PLOT_OPTIONS, "curve", "points", "labels", "zero"),
+    (*_PLOT_OPTIONS, "curve", "points", "labels", "zero", "compare", "versus"),
 )
 _add_chart(
     "Area",
@@ -87,7 +88,7 @@ _add_chart(
     Area(games, x = Month(:played), y = Sum(:minutes), color = :genome)
     """,
     ("color", "facet"),
-    (*_PLOT_OPTIONS, "stack", "curve", "points"),
+    (*_PLOT_OPTIONS, "stack", "curve", "points", "compare", "versus"),
 )
 _add_chart(
     "Scatter",

@@ -29,6 +29,7 @@ from dmgen.views.charts.layers import (
 )
 from dmgen.views.charts.map_projection import fitted_height, is_map
 from dmgen.views.charts.marks import MAX_DESCRIBED_MARKS, assign_series_colours, field_mappings, mark_data
+from dmgen.views.compared_rows import overlay_layers
 from dmgen.views.view import RenderContext, View, ViewContext
 from dmgen.views.view_data import Dataset, JsonRow
 
@@ -49,6 +50,7 @@ class ChartView(View):
         self._visual, self._context, self._width = visual, context, width
         children = visual.children if visual.kind == "Layer" else [visual]
         self._layers = [without_unused_columns(child, context) for child in children if isinstance(child, Visual)]
+        self._layers += [each for layer in self._layers for each in overlay_layers(layer, context)]
         self.datasets: list[Dataset] = [layer_dataset(layer, context) for layer in self._layers]
         self._frames = list(map(partial(layer_frame, context=context), self._layers, self.datasets, count()))
         if len(self._layers) > 1:

@@ -24,6 +24,7 @@ from dmgen.views.charts.marks import with_palette
 from dmgen.views.charts.omissions import apply_omissions, dropped_rows_note, omission_rules, without_dropped_rows
 from dmgen.views.charts.wording import incomplete_sentences, mark_counts
 from dmgen.views.columns import COUNT_COLUMN, default_title, describe_column
+from dmgen.views.compared_rows import ComparedRows
 from dmgen.views.control import option_key
 from dmgen.views.date_grains import display_dates_as_periods
 from dmgen.views.links import ResolvedLink, resolve_link
@@ -38,6 +39,7 @@ _SPEC_FUNCTIONS = {
     "Bar": bars.bar,
     "Box": bars.box,
     "Calendar": heatmaps.calendar,
+    "Comparison": lines.comparison,
     "Funnel": proportions.funnel,
     "Heatmap": heatmaps.heatmap,
     "Histogram": bars.histogram,
@@ -86,6 +88,8 @@ class LayerData:
         self._cached: tuple[Sequence[JsonRow], DrawnRows] | None = None
         # These serve only the note and the style of the marks.
         self.auxiliary_datasets = [*self._dropped.values(), *([self._edges] if self._edges else [])]
+        self._overlay = ComparedRows(layer, dataset, self.filling, context) if layer.kind == "Comparison" else None
+        self.auxiliary_datasets += self._overlay.datasets if self._overlay else []
 
     def script_options(self, datasets: Sequence[Dataset]) -> dict[str, Any]:
         """Return the layer's options for the page script, which finds a dataset by its index in `datasets`."""
@@ -103,11 +107,16 @@ class LayerData:
             "dropped": [(datasets.index(dataset), title) for title, dataset in self._dropped.items()],
             "edges": self._edges and datasets.index(self._edges),
             "axis": self._period_column,
+            "overlay": self._overlay and self._overlay.script_options(datasets),
             "incomplete": self._incomplete_sentences,
         }
 
     def rows_in_state(self, state: ParameterState) -> DrawnRows:
         """Return the rows to draw in a state, with the notes about omitted rows and incomplete periods."""
+        if self._overlay:
+            moved, about = self._overlay.rows(state)
+            drawn, omitted = apply_omissions(moved, self._omissions, self._frame)
+            return DrawnRows(drawn, [False] * len(drawn), [*about, *omitted])
         rows, _, notes = self.prepare_rows(self.dataset.rows(state))
         counts = ((row[0], title) for title, dataset in self._dropped.items() for row in dataset.rows(state))
         notes = [*notes, *(dropped_rows_note(count, title, self._frame) for count, title in counts if count)]
@@ -194,7 +203,8 @@ def align_layers(layers: Sequence[Visual], frames: Sequence[Frame]) -> None:
     """Make the frames of a Layer agree: x is categorical in all if it is in any bar chart, and each is a series."""
     if layers[0].kind == "Map":
         return
-    plotted = [(layer, frame) for layer, frame in zip(layers, frames, strict=True) if layer.kind != "Rule"]
+    pairs = zip(layers, frames, strict=True)
+    plotted = [(layer, frame) for layer, frame in pairs if layer.kind not in ("Rule", "Comparison")]
     is_categorical = any(bars.has_categories_on_x(frame) for layer, frame in plotted if layer.kind == "Bar")
     x_is_time = {frame.is_time("x") for frame in frames if frame.has("x")}
     if len(x_is_time) > 1:

@@ -42,6 +42,8 @@ export interface Layer {
   dropped: [dataset: number, title: string][];
   /** The dataset that has the first and last periods of the data. */
   edges: number | null;
+  /** Set if it draws the span that another layer is compared with. */
+  overlay: import("../logic/compared_rows.js").Overlay | null;
   /** The column of those periods. */
   axis: number;
   /** The note's sentences for one and for two incomplete periods. */

@@ -72,7 +72,9 @@ export function tooltipHtml(chart, points, locale) {
   const colors = new Map(chart.colors);
   const lines = points.slice(0, MAX_TOOLTIP_SERIES).sort((a, b) => a.y - b.y).map((point) => {
     const { title, text } = describe(point, "y");
-    return lineHtml(point.mark.series ?? title, text, colors.get(point.mark.series));
+    // The point of a compared span is named by its real dates.
+    const name = [point.mark.series, point.mark.dates].filter(Boolean).join(", ") || title;
+    return lineHtml(name, text, colors.get(point.mark.series));
   });
   return `<p>${escapeHtml(describe(points[0], "x").text)}</p>${lines.join("")}`;
 }

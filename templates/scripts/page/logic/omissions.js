@@ -1,6 +1,7 @@
 // Finds the rows that a chart cannot draw in full, and writes the note about them.
 // dmgen/views/charts/omissions.py does the same at build time.
 
+import { comparedRows } from "./compared_rows.js";
 import { formatLabel, formatValue, axisValue } from "./format.js";
 import { incompletePeriods } from "./periods.js";
 import { fillIn, translate } from "./words.js";
@@ -27,8 +28,9 @@ const MAX_NAMED = 5;
 export function layerRows(chart, index, tables, locale) {
   const layer = chart.layers[index];
   const { columns } = chart.datasets[index];
-  const { rows, omitted } = applyOmissions(tables[index], layer.omissions, columns, locale);
-  const notes = omitted.map((each) => describeOmission(each.rule, [...each.rows], layer, columns, locale));
+  const { rows: placed, notes } = comparedRows(chart, index, tables, locale);
+  const { rows, omitted } = applyOmissions(placed, layer.omissions, columns, locale);
+  notes.push(...omitted.map((each) => describeOmission(each.rule, [...each.rows], layer, columns, locale)));
 
   for (const [dataset, title] of layer.dropped) {
     const count = Number(tables[dataset][0]?.[0]);
