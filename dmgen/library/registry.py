@@ -26,13 +26,13 @@ from dmgen.library import (
     text,
     windows,
 )
-from dmgen.library.visuals import charts, grid, layouts, maps, overlays, summaries, value
+from dmgen.library.visuals import charts, freshness, grid, layouts, maps, overlays, summaries, value
 
 # In the order of the function reference.
 _MODULES = (
     *(sources, inline_tables, messages, tables, grouping, sorting, joins, reshaping, profile),
     *(aggregates, windows, dates, conditionals, numbers, text, conversions),
-    *(inputs, value, grid, charts, maps, summaries, overlays, layouts, notifications),
+    *(inputs, value, grid, charts, maps, summaries, overlays, layouts, freshness, notifications),
 )
 
 BUILTINS: Mapping[str, Builtin] = MappingProxyType(

@@ -6,7 +6,8 @@ import base64
 import mimetypes
 import posixpath
 import re
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
+from datetime import date
 from functools import cache, cached_property, partial
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -22,6 +23,7 @@ from dmgen.plan.types import Field, period_type
 from dmgen.plan.value_format import display_formatter
 from dmgen.settings.project import ProjectSettings
 from dmgen.site import sizing, templating
+from dmgen.site.freshness import Freshness
 from dmgen.site.menu import Menu
 from dmgen.site.navigation import PageLink, Section, breadcrumbs, publish_search_index
 from dmgen.site.output import PublishedView, Site
@@ -160,7 +162,13 @@ class PageWriter:
         return f"data:{media_type};base64,{base64.b64encode(self.site.files[path]).decode()}"
 
 
-def write_pages(writer: PageWriter, statement: PageStatement, section: Section, only: str | None) -> None:
+def write_pages(
+    writer: PageWriter,
+    statement: PageStatement,
+    section: Section,
+    only: str | None,
+    is_future: Callable[[date], bool] = lambda _: False,
+) -> None:
     """Prepare one `page` statement, write its pages or just the one at `only`, and record what they publish."""
     page, routes, links, context = statement
     program, site = routes[0].program, writer.site
@@ -178,6 +186,7 @@ def write_pages(writer: PageWriter, statement: PageStatement, section: Section, 
             chart.check_drawable()
     sources = _source_notes(prepared, context)
     source_note = writer.macros.sources(sources)
+    freshness = Freshness((*program.inputs, *page.body), context, is_future)
     shared: dict[str, Any] = {
         "model": writer.shared_data("model", prepared.model()),
         "folder": program_folder(program),
@@ -203,6 +212,7 @@ def write_pages(writer: PageWriter, statement: PageStatement, section: Section, 
             scripts,
             title=prepared.title.plain_text(state),
             heading=heading,
+            freshness=writer.macros.freshness(freshness.dates(route.state)),
             content=Markup(render_context.anchors.resolve(content)),
             section=section,
             breadcrumbs=breadcrumbs(writer.home, section, links[position]),
