@@ -7,6 +7,7 @@ from dataclasses import dataclass, field
 from typing import Any, Literal, NamedTuple
 
 from dmgen.errors import Span
+from dmgen.plan import nodes
 from dmgen.plan.gap_filling import GapRule
 from dmgen.plan.nodes import Consent, Parameter, Plan
 from dmgen.plan.number_format import NumberFormat
@@ -62,6 +63,17 @@ class Visual:
     texts: Mapping[str, TextTemplate] = field(default_factory=dict)
     options: Mapping[str, Any] = field(default_factory=dict)
     children: tuple[Block, ...] = ()
+    drill: Drill | None = None
+
+
+class Drill(NamedTuple):
+    """The rows behind a visualization's marks or cells. Positions are those of the grid's undisplayed columns."""
+
+    grid: Visual
+    # For each of the visualization's columns that identify a row, the position of the column with the same value.
+    keys: Mapping[str, int]
+    # For each of its aggregates, the further values that a row must have to count in it.
+    cells: Mapping[str, tuple[tuple[int, nodes.Literal], ...]]
 
 
 @dataclass(frozen=True)

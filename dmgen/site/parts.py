@@ -40,12 +40,12 @@ class PageRenderer:
     # Whether this is a view's variant for a grain other than the default.
     in_hidden_variant: bool = False
 
-    def bind(self, view: View) -> Markup:
+    def bind(self, view: View, *, is_hidden: bool = False) -> Markup:
         """Publish a view's rows, and return the attributes that tie its element to them."""
         if view not in self.view_numbers:
             return Markup()
         self.bound_views.add(view)
-        first_dataset = self.data.add(view.datasets, self.context.state, is_hidden=self.in_hidden_variant)
+        first_dataset = self.data.add(view.datasets, self.context.state, is_hidden=is_hidden or self.in_hidden_variant)
         return Markup(f' data-view="{self.view_numbers[view]}" data-first-dataset="{first_dataset}"')
 
     def text(self, text: TextView | None) -> Markup:
@@ -87,12 +87,18 @@ class FigurePart:
     subtitle: TextView | None
     # Whether it is in a branch, where a view of another branch may have its id.
     in_branch: bool
+    # The grids of the rows behind its marks or cells.
+    drills: Sequence[View] = ()
 
     def html(self, renderer: PageRenderer) -> str:
         id_ = renderer.view_id(self.id, self if self.in_branch else None)
         title, subtitle = renderer.text(self.title), renderer.text(self.subtitle)
         body, binding = Markup(self.view.html(renderer.context)), renderer.bind(self.view)
         html: str = renderer.context.macros.figure(self.view.script, id_, binding, title, subtitle, body)
+        for drill in self.drills:
+            rows_id = renderer.view_id(f"{self.id}-rows", self if self.in_branch else None)
+            body, binding = Markup(drill.html(renderer.context)), renderer.bind(drill, is_hidden=True)
+            html += renderer.context.macros.drill(rows_id, binding, body)
         return html
 
 

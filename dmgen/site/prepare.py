@@ -30,6 +30,7 @@ from dmgen.site.parts import BranchPart, ControlsPart, FigurePart, LayoutPart, L
 from dmgen.views.charts.chart import ChartView
 from dmgen.views.console import ConsoleView
 from dmgen.views.control import InputView
+from dmgen.views.drill import DrillView
 from dmgen.views.grid import GridView, first_grid_rows
 from dmgen.views.links import slugify
 from dmgen.views.text import TextView
@@ -130,6 +131,9 @@ class PreparedPage:
                 parts.append(self._branch(block, placement))
             elif isinstance(block, Repeat):
                 parts.append(self._loop(block, placement))
+            elif isinstance(block, Visual) and block.kind == "Freshness":
+                # It is part of the heading, but its table is among the page's sources.
+                self.plans += block.tables.values()
             elif isinstance(block, Visual):
                 parts.append(self._visual(block, placement))
 
@@ -220,7 +224,17 @@ class PreparedPage:
         layers = (each for each in walk_blocks([visual]) if isinstance(each, Visual))
         self.plans += [plan for layer in layers for plan in layer.tables.values()]
         self._register(name, view, visual.span, always=True)
-        return FigurePart(view, name, title, subtitle, placement.in_branch)
+        return FigurePart(view, name, title, subtitle, placement.in_branch, self._drills(visual, name, context))
+
+    def _drills(self, visual: Visual, name: str, context: ViewContext) -> list[DrillView]:
+        """Return the grid of the rows behind each of a visualization's layers that has one."""
+        layers = [each for each in visual.children if isinstance(each, Visual)] if visual.kind == "Layer" else [visual]
+        drills = {layer: each.drill for layer, each in enumerate(layers) if each.drill}
+        self.plans += [each.grid.tables["data"] for each in drills.values()]
+        return [
+            self._register(f"{name} rows", DrillView(each, layer, context), each.grid.span, always=True)
+            for layer, each in drills.items()
+        ]
 
     def _layout(self, visual: Visual, title: TextView | None, placement: _Placement) -> LayoutPart:
         placement = placement._replace(in_tabs=visual.kind == "Tabs")

@@ -33,7 +33,7 @@ _MAX_STACK_DEPTH = 3000
 # The files in templates/styles/, in the order of the cascade.
 _STYLES = ("tokens", "page", "navigation", "layouts", "controls", "views", "values", "charts", "grid", "print")
 # The files in templates/views/.
-_MACRO_FILES = ("chart", "controls", "grid", "sources")
+_MACRO_FILES = ("chart", "controls", "drill", "grid", "sources")
 
 
 def style_sheet(theme: Theme, root: Path) -> bytes:

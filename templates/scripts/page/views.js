@@ -15,7 +15,7 @@ import { renameVariants } from "./variants.js";
 
 /** @import { PageData, View } from "./types.js" */
 
-const VIEW_SCRIPTS = ["input", "chart", "grid", "value"];
+const VIEW_SCRIPTS = ["input", "chart", "grid", "value", "drill"];
 
 /**
  * The views in document order.
@@ -60,7 +60,8 @@ export async function renderViews() {
   // The Reset button may move the charts, so the inputs come first.
   for (const view of new Set([...inputs.values(), ...views])) handlerOf(view)?.prepare?.(view);
   const charts = views.filter((view) => view.script === "chart");
-  const others = views.filter((view) => ["text", "value", "grid"].includes(view.script));
+  const others = views.filter((view) =>
+    ["text", "value", "grid"].includes(view.script) && !view.element.closest("dialog:not([open])"));
   // Charts ask for their rows first, so that the worker computes those of the other views while they are drawn.
   const drawn = renderAll(charts.filter((chart) => chart.size));
   await allEnded([drawn, renderAll(others).then(() => updateSharedLinks(document.body))]);
