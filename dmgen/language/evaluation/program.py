@@ -25,6 +25,9 @@ from dmgen.language.syntax import ast
 from dmgen.plan.checks.conversions import lenient
 from dmgen.plan.nodes import Expr, Plan
 
+# Outside the pages of a program, these belong to each page and do not form one of their own.
+_ON_EVERY_PAGE = ("SidePanel", "Freshness")
+
 
 def evaluate_program(name: str, module: ast.Module, host: Host, builtins: Mapping[str, Builtin]) -> Program:
     """Evaluate a program, or raise DmErrors with all of its errors."""
@@ -112,10 +115,9 @@ class ProgramEvaluator(StatementEvaluator):
                     page = self.page(statement, context)
                     pages.append(replace(page, body=with_branch_guards(page.body)))
         shared = tuple(block for block in walk_blocks(blocks) if isinstance(block, Input)) if pages else ()
-        # A side panel outside the pages is on each of them.
-        panels = tuple(block for block in blocks if pages and isinstance(block, Visual) and block.kind == "SidePanel")
-        in_panels = [block for block in walk_blocks(panels) if isinstance(block, Input)]
-        blocks = tuple(block for block in blocks if not any(block is panel for panel in panels))
+        common = [block for block in blocks if pages and isinstance(block, Visual) and block.kind in _ON_EVERY_PAGE]
+        in_panels = [block for block in walk_blocks(common) if isinstance(block, Input)]
+        blocks = tuple(block for block in blocks if not any(block is each for each in common))
         statements: tuple[Block, ...] = blocks
         # Visualizations outside any `page` form the first page.
         if any(isinstance(block, Visual) for block in walk_blocks(blocks)):
@@ -126,7 +128,7 @@ class ProgramEvaluator(StatementEvaluator):
         pages = [replace(page, consent=max(page.consent, consent_of(module.statements))) for page in pages]
         for page in pages:
             self._require_distinct_inputs((*shared, *page.body))
-        pages = [replace(page, body=(*panels, *page.body)) for page in pages]
+        pages = [replace(page, body=(*common, *page.body)) for page in pages]
         self.errors += misplaced_notification_errors([*statements, *(block for page in pages for block in page.body)])
         with dry_run(self.expressions):
             self.blocks([each for each in outside_pages if isinstance(each, deferred)], context)
