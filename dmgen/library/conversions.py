@@ -12,6 +12,7 @@ from dmgen.language.evaluation.builtin import FunctionGroup
 from dmgen.language.evaluation.call import Call
 from dmgen.language.evaluation.values import Column, Scalar
 from dmgen.plan import exprs, steps
+from dmgen.plan.calendar_order import formatted_type
 from dmgen.plan.checks.conversions import StrictConversion, conversion_failed, lenient
 from dmgen.plan.checks.iso_weeks import mismatched_year
 from dmgen.plan.date_parsing import AMBIGUOUS_ZONES, ZONE_OFFSETS, date_pattern_error
@@ -115,7 +116,7 @@ def to_time(call: Call, value: Argument, format_: Argument | None = None, *, oth
 def format_value(call: Call, value: Argument, format_: Argument) -> Expr:
     """A number or date as text, in the project's locale. A number takes a name (`"integer"`, `"percent"`, `"compact"`,
     `"usd"`, `"eur"`, `"gbp"`), d3's notation (`"$,.2f"`) or a spreadsheet's (`"#,##0.00;(#,##0.00)"`). A date takes
-    `strftime` codes.
+    `strftime` codes, and its text then sorts and groups in calendar order, with Monday first.
 
         Format(1234.5, "$,.2f")
     """
@@ -124,7 +125,8 @@ def format_value(call: Call, value: Argument, format_: Argument) -> Expr:
     locale = call.host.locale()
     if source.type.is_temporal:
         pattern = date_pattern(format_, _TEXT_CODES)
-        return Apply("format_moment", (source,), TEXT, LocalDateFormat(pattern, sorted(_units_in(pattern)), locale))
+        detail = LocalDateFormat(pattern, sorted(_units_in(pattern)), locale)
+        return Apply("format_moment", (source,), formatted_type(pattern, locale), detail)
     return Apply("format_number", (source,), TEXT, LocalNumberFormat(number_format(format_), locale))
 
 

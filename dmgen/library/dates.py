@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+from dataclasses import replace
+
 from dmgen.language.evaluation.argument import Argument
 from dmgen.language.evaluation.builtin import FunctionGroup
 from dmgen.language.evaluation.call import Call
@@ -11,6 +13,7 @@ from dmgen.plan.nodes import Apply, Expr, Ref
 from dmgen.plan.types import DATE, GRAINS, INT, TIME, Grain
 
 FUNCTIONS = FunctionGroup("Dates")
+_EXPLICIT_DAY = replace(DATE, written_grain="day")
 _UNITS = ("year", "quarter", "month", "week", "day", "hour", "minute", "second")
 
 
@@ -46,8 +49,8 @@ def period(call: Call, moment: Argument, grain: Argument) -> Value:
 
 def _period_of(moment: Expr, grain: Grain) -> Expr:
     # `Day` of a date column changes no value, but it tells a chart that the rows are meant day by day.
-    is_marked = grain == "day" and isinstance(moment, Ref)
-    return Apply("truncate", (moment,), DATE, grain) if is_marked else truncate(moment, grain)
+    is_marked = grain == "day" and (isinstance(moment, Ref) or moment.type.grain != grain)
+    return Apply("truncate", (moment,), _EXPLICIT_DAY, grain) if is_marked else truncate(moment, grain)
 
 
 @FUNCTIONS.add("Part")

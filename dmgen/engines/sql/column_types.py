@@ -8,9 +8,9 @@ from dataclasses import replace
 import pyarrow as pa
 
 from dmgen.engines.sql.dialect import SqlDialect, field_names, nullable_struct
-from dmgen.formats.names import INT96_ZONE
+from dmgen.formats.names import INT96_ZONE, WRITTEN_GRAIN
 from dmgen.plan import types
-from dmgen.plan.types import MAX_DIGITS, Ambiguity, Field, Type
+from dmgen.plan.types import GRAINS, MAX_DIGITS, Ambiguity, Field, Type
 
 _MICROSECONDS_PER = {"s": "* 1000000", "ms": "* 1000", "us": "", "ns": "// 1000"}
 
@@ -22,8 +22,12 @@ def fields_of(schema: pa.Schema, ambiguities: Mapping[str, Ambiguity]) -> tuple[
         inner = tuple(Field(name, annotated(f"{path}.{name}", each)) for name, each in type_.fields)
         return replace(type_, fields=inner, ambiguity=ambiguities.get(path))
 
-    dialect = SqlDialect("UTC")
-    return tuple(Field(each.name, annotated(each.name, convert_column("", each.type, dialect)[1])) for each in schema)
+    def type_of(column: pa.Field) -> Type:
+        type_ = annotated(column.name, convert_column("", column.type, SqlDialect("UTC"))[1])
+        written = (column.metadata or {}).get(WRITTEN_GRAIN)
+        return replace(type_, written_grain=next((each for each in GRAINS if each.encode() == written), None))
+
+    return tuple(Field(each.name, type_of(each)) for each in schema)
 
 
 def convert_column(sql: str, stored: pa.DataType, dialect: SqlDialect, depth: int = 0) -> tuple[str, Type]:
