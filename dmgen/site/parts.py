@@ -93,7 +93,9 @@ class FigurePart:
     def html(self, renderer: PageRenderer) -> str:
         id_ = renderer.view_id(self.id, self if self.in_branch else None)
         title, subtitle = renderer.text(self.title), renderer.text(self.subtitle)
-        body, binding = Markup(self.view.html(renderer.context)), renderer.bind(self.view)
+        # A daily trend is large, so the page script writes a hidden variant's value once it is shown.
+        is_deferred = renderer.in_hidden_variant and self.view.script == "value"
+        body, binding = Markup("" if is_deferred else self.view.html(renderer.context)), renderer.bind(self.view)
         html: str = renderer.context.macros.figure(self.view.script, id_, binding, title, subtitle, body)
         for drill in self.drills:
             rows_id = renderer.view_id(f"{self.id}-rows", self if self.in_branch else None)

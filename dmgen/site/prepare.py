@@ -153,8 +153,11 @@ class PreparedPage:
         self.plans.append(block.condition)
         states_by_outcome = {each: context.visible_states.where(dataset.result, each) for each in (True, False)}
         branches, ids_before, all_ids = [], self._ids, set(self._ids)
+        known_errors = len(self._errors)
         for outcome, blocks in ((True, block.then), (False, block.otherwise)):
-            visible_blocks = blocks if states_by_outcome[outcome].states else ()
+            # The other variants would repeat an error.
+            has_failed = block.are_variants and len(self._errors) > known_errors
+            visible_blocks = blocks if states_by_outcome[outcome].states and not has_failed else ()
             start_queries(visible_blocks, context.results, context.consent)
             guards = context.guards
             if states_by_outcome[not outcome].states:

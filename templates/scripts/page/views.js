@@ -90,7 +90,9 @@ async function allEnded(promises) {
  */
 function createView(element) {
   const viewModel = model.views[Number(element.dataset.view)];
-  const mounted = { element, firstDataset: Number(element.dataset.firstDataset), renderedKey: "" };
+  // The build may leave a hidden variant empty.
+  const renderedKey = element.closest("[data-variant][hidden]") ? null : "";
+  const mounted = { element, firstDataset: Number(element.dataset.firstDataset), renderedKey };
   if (viewModel.script === "input") return { ...viewModel, ...mounted, options: [], defaults: [], chosen: [] };
   if (viewModel.script === "chart") return { ...viewModel, ...mounted, plot: find(element, ".plot") };
   return { ...viewModel, ...mounted };
