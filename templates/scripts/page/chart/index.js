@@ -1,17 +1,18 @@
 // Charts. Vega takes over from the SVG that the build drew, and after that it only gets new rows and sizes.
 
 import { addAction, download } from "../actions.js";
-import { allDatasetRows, datasetRows } from "../data.js";
-import { create, find, findAll } from "../dom.js";
+import { allDatasetRows, choicesKey, datasetRows } from "../data.js";
+import { create, find, findAll, isInHiddenBranch } from "../dom.js";
 import { loadVega } from "../files.js";
 import { isAtDefault, selectionTest } from "../logic/choices.js";
 import { assignColors, layerMarks } from "../logic/marks.js";
 import { layerRows } from "../logic/omissions.js";
 import { translate } from "../logic/words.js";
+import { addPaperCopies } from "../print/charts.js";
 import { requestRender } from "../scheduler.js";
+import { loadScript } from "../scripts.js";
 import { inputNamed, model } from "../state.js";
 import { ready } from "../url.js";
-import { chartImage } from "./image.js";
 import { hideTooltipOnScroll, listenToPointer, renderSelection, selectionInput } from "./pointer.js";
 
 /** @import { ChartView, Mark, Vega } from "../types.js" */
@@ -27,9 +28,12 @@ export function mount(chart) {
   const { element, plot } = chart;
   plot.tabIndex = 0;
   plot.role = "group";
-  plot.ariaLabel = `${element.querySelector("h2")?.textContent ?? "Chart"}. The arrow keys read its values.`;
+  const title = element.querySelector("h2")?.textContent ?? translate("Chart");
+  plot.ariaLabel = translate("{title}. The arrow keys read its values.", { title });
   resizeObserver.observe(plot);
   addAction(chart, "icon image", translate("Download image"), async () => {
+    /** @type {typeof import("../image/index.js")} */
+    const { chartImage } = await loadScript("image");
     await ready();
     const image = await chartImage(chart);
     if (image) download(`${element.dataset.viz}.png`, image);
@@ -62,8 +66,13 @@ export function tables(chart) {
 
 /** @param {ChartView} chart */
 export function stateKey(chart) {
+  return String(chart.size) + selectionKey(chart);
+}
+
+/** @param {ChartView} chart */
+function selectionKey(chart) {
   const input = selectionInput(chart);
-  return String(chart.size) + (!input || isAtDefault(input) ? "" : `|${input.chosen}`);
+  return !input || isAtDefault(input) ? "" : `|${input.chosen}`;
 }
 
 /**
@@ -76,30 +85,45 @@ export function prepare(chart) {
   chart.size = isVisible ? [plot.clientWidth, plot.matches(".fitted") ? plot.clientHeight : 0] : undefined;
 }
 
-/** @param {ChartView} chart */
+/**
+ * Gets a chart's marks, and draws them unless it is hidden. A hidden chart needs them too, as printing cannot wait.
+ * @param {ChartView} chart
+ */
 export async function render(chart) {
   const [datasets, vega] = await Promise.all([allDatasetRows(chart), loadVega()]);
   const { element, plot, layers } = chart;
   const contents = layers.map((_, index) => layerRows(chart, index, datasets, model.locale));
 
-  chart.notes = [...new Set(contents.flatMap(({ notes }) => notes))];
   const note = find(element, ".chart-note");
-  note.textContent = chart.notes.join(" ");
-  note.hidden = !chart.notes.length;
+  note.textContent = [...new Set(contents.flatMap(({ notes }) => notes))].join(" ");
+  note.hidden = !note.textContent;
 
   const isEmpty = !contents.some(({ rows }, index) => rows.length && !layers[index].isAnnotation);
   plot.classList.toggle("no-rows", isEmpty);
   plot.nextElementSibling?.toggleAttribute("hidden", !isEmpty);
   chart.points = undefined;
-  if (isEmpty) {
-    plot.replaceChildren();
-  } else {
-    await draw(chart, vega, layers.map(({ select }, index) => {
-      const isSelected = select && selectionTest(inputNamed(select.input), select, chart.datasets[index].columns);
-      return layerMarks(chart, index, contents[index], isSelected, model.locale);
-    }));
-  }
+  const selections = layers.map(({ select }, index) =>
+    select && selectionTest(inputNamed(select.input), select, chart.datasets[index].columns));
+  const marks = () => contents.map((rows, index) => layerMarks(chart, index, rows, selections[index], model.locale));
+  const state = selectionKey(chart) + chart.datasets.map((_, index) => choicesKey(chart, index)).join("");
+  // A hidden chart drops the drawing of another state, so that it is never revealed or printed.
+  if (isEmpty || (!chart.size && state !== (chart.drawnState ?? ""))) plot.replaceChildren();
+  chart.drawnState = state;
+  chart.makeMarks = isEmpty ? undefined : marks;
+  if (!isEmpty && chart.size) await draw(chart, vega, marks());
   renderSelection(chart);
+}
+
+/** @param {ChartView} chart */
+export async function print(chart) {
+  const { makeMarks } = chart;
+  if (!makeMarks || isInHiddenBranch(chart.element)) return;
+  const vega = await loadVega();
+  await addPaperCopies(chart, async (copy) => {
+    copy.points = undefined;
+    await draw(copy, vega, makeMarks());
+    renderSelection(copy);
+  });
 }
 
 /**
