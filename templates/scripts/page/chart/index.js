@@ -26,6 +26,8 @@ export function start() {
 /** @param {ChartView} chart */
 export function mount(chart) {
   const { element, plot } = chart;
+  // Its colors and orders are not in the model, which all pages of a `for` share, as they name this page's categories.
+  Object.assign(chart, JSON.parse(find(element, ".chart-note").dataset.categories ?? "{}"));
   plot.tabIndex = 0;
   plot.role = "group";
   const title = element.querySelector("h2")?.textContent ?? translate("Chart");
@@ -60,8 +62,8 @@ export function restore(old, chart) {
 
 /** @param {ChartView} chart */
 export function tables(chart) {
-  return Promise.all(chart.layers.map(async (_, index) =>
-    ({ columns: chart.datasets[index].columns, rows: await datasetRows(chart, index) })));
+  return Promise.all(chart.layers.map(async ({ columnCount }, index) =>
+    ({ columns: chart.datasets[index].columns.slice(0, columnCount), rows: await datasetRows(chart, index) })));
 }
 
 /** @param {ChartView} chart */
@@ -169,4 +171,7 @@ async function draw(chart, vega, marksByLayer) {
   }
   // Vega labels its container as a document, but the plot around it has the chart's label already.
   for (const name of ["role", "aria-roledescription", "aria-label"]) container.removeAttribute(name);
+  // Vega names the roles of its parts, such as "axis", only in English.
+  const described = /^en\b/.test(model.locale.tag) ? [] : findAll(container, "[aria-roledescription]");
+  for (const part of described) part.removeAttribute("aria-roledescription");
 }
