@@ -1,10 +1,11 @@
 // Charts. Vega takes over from the SVG that the build drew, and after that it only gets new rows and sizes.
 
 import { addAction, download } from "../actions.js";
-import { allDatasetRows, choicesKey, datasetRows } from "../data.js";
+import { allDatasetRows, choicesKey } from "../data.js";
 import { create, find, findAll, isInHiddenBranch } from "../dom.js";
 import { loadVega } from "../files.js";
 import { isAtDefault, selectionTest } from "../logic/choices.js";
+import { comparedRows } from "../logic/compared_rows.js";
 import { assignColors, layerMarks } from "../logic/marks.js";
 import { layerRows } from "../logic/omissions.js";
 import { translate } from "../logic/words.js";
@@ -61,9 +62,12 @@ export function restore(old, chart) {
 }
 
 /** @param {ChartView} chart */
-export function tables(chart) {
-  return Promise.all(chart.layers.map(async ({ columnCount }, index) =>
-    ({ columns: chart.datasets[index].columns.slice(0, columnCount), rows: await datasetRows(chart, index) })));
+export async function tables(chart) {
+  const datasets = await allDatasetRows(chart);
+  return chart.layers.map(({ columnCount }, index) => ({
+    columns: chart.datasets[index].columns.slice(0, columnCount),
+    rows: comparedRows(chart, index, datasets, model.locale).rows,
+  }));
 }
 
 /** @param {ChartView} chart */
