@@ -44,9 +44,10 @@ def combine_maps(layers: Sequence[Spec], frames: Sequence[Frame]) -> Spec:
     if any(frame.shade_channel for frame in frames):
         spec["resolve"] = {"scale": {"color": "independent"}}
     if name not in _FIXED_PROJECTIONS:
-        if shapes and (extent_of(shapes).width <= _MAX_CENTRED_WIDTH or not sources):
-            spec["projection"]["rotate"] = [-extent.middle if extent.width <= _MAX_CENTRED_WIDTH else 0, 0]
-        else:
+        regional = [each for each in (extent, extent_of(shapes)) if shapes and each.width <= _MAX_CENTRED_WIDTH]
+        if regional:
+            spec["projection"]["rotate"] = [-regional[0].middle, 0]
+        elif sources:
             spec["projection"]["rotate"] = {"expr": "[-meridian, 0]"}
     return spec
 

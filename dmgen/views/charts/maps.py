@@ -1,41 +1,58 @@
-"""The spec of Map: points by longitude and latitude, or regions from a GeoJSON or TopoJSON file."""
+"""The spec of Map: dots, routes and paths by longitude and latitude, or regions with their shapes."""
 
 from __future__ import annotations
 
-import json
-from collections.abc import Iterator, Sequence
-from itertools import accumulate, pairwise
-from typing import Any
+from collections.abc import Sequence
 
-from dmgen.errors import DmError, suggest
+from dmgen.plan.value_format import axis_value
 from dmgen.views.charts.axes import Spec
-from dmgen.views.charts.frame import Frame
-from dmgen.views.charts.scatter import point_layers
+from dmgen.views.charts.frame import KEY_ENCODING, Frame
+from dmgen.views.charts.map_extent import Location, midpoint
+from dmgen.views.charts.map_projection import MapContent
+from dmgen.views.charts.map_shapes import outlines, read_features
+from dmgen.views.charts.scatter import point_colour, point_layers
 
-Ring = list[list[float]]
+MAX_ROUTES = 5000
 _OUTLINE = {"type": "geoshape", "stroke": "var(--surface)", "strokeWidth": 0.8}
-# Longitudes may also run from 0 to 360.
-_GLOBE_BOUNDS = {"x": [-360.0, 360], "y": [-90.0, 90]}
+_LINE = {"type": "geoshape", "filled": False, "strokeCap": "round", "strokeJoin": "round"}
+_END_DOT = {"type": "circle", "size": 24, "color": "var(--muted)", "opacity": 1, "aria": False}
+_END_LABEL = {"type": "text", "dy": -11, "color": "var(--text)", "aria": False}
+_HALO = {"stroke": "var(--surface)", "strokeWidth": 3, "strokeJoin": "round"}
+_SHAPE: Spec = {"shape": {"field": "shape", "type": "geojson"}}
+# In pixels: the thinnest and the widest line, and how wide any line is to the pointer.
+_LINE_WIDTHS = [0.75, 8]
+_TARGET_WIDTH = 12
+# The ranges of longitudes and latitudes. Longitudes may also run from 0 to 360.
+_GLOBE_BOUNDS = ([-360.0, 360], [-90.0, 90])
 # The projection "albersUsa" covers only these coordinates, and Vega would draw any others in a corner.
-_USA_BOUNDS = {"x": [-180, -66.9], "y": [18.9, 72]}
+_USA_BOUNDS = ([-180, -66.9], [18.9, 72])
 
 
 def map_(frame: Frame) -> Spec:
+    """Return one map's layers. map_projection.py gives them their projection, with those of other maps in a Layer."""
+    frame.is_map = True
     layers: list[Spec] = []
     features: list[Spec] = []
     shapes: list[Spec] = []
     if path := frame.options.get("shapes"):
-        features = _read_features(frame.read_file(path), path, frame.options.get("feature"))
+        features = read_features(frame.read_file(path), path, frame.options.get("feature"))
         regions = frame.possible_labels("region") if frame.has("region") else []
-        shapes = _outlines(features, regions, frame.options.get("key"), path)
+        shapes = outlines(features, regions, frame.options.get("key"), path)
         background = _OUTLINE | {"fill": "var(--raised)", "stroke": "var(--axis)", "aria": False}
-        layers.append({"data": {"name": "shapes"}, "mark": background})
-    layers += _region_layers(frame, shapes) if frame.has("region") else _location_layers(frame)
-    longitudes = [x for each in features for x in each["longitudes"]] or (frame.extent("x") if frame.has("x") else [0])
-    # Mercator keeps the shapes of a country, and distorts those of the world.
-    default_projection = "mercator" if max(longitudes) - min(longitudes) < 180 else "equalEarth"
-    projection = {"type": frame.options.get("projection") or default_projection}
-    return {"layer": layers, "projection": projection, "datasets": {"shapes": shapes}, "height": 400}
+        layers.append({"data": _shapes_data(frame), "mark": background})
+    if frame.has("region"):
+        layers += _region_layers(frame, shapes)
+    elif frame.has("to_lon"):
+        layers += _route_layers(frame)
+    else:
+        dots = point_layers(frame, _position(frame, "x", "y"))
+        layers += [_path_layer(frame), *dots] if "is_path" in frame.options else dots
+    content = MapContent([line for each in features for line in each["lines"]], _lines_in_any_state(frame))
+    return {"layer": layers, "datasets": {_shapes_data(frame)["name"]: shapes}, "map_content": content}
+
+
+def _shapes_data(frame: Frame) -> Spec:
+    return {"name": f"shapes_of_{frame.data['name']}"}
 
 
 def _region_layers(frame: Frame, shapes: Sequence[Spec]) -> list[Spec]:
@@ -44,8 +61,9 @@ def _region_layers(frame: Frame, shapes: Sequence[Spec]) -> list[Spec]:
     frame.mark_name = "region"
     unmatched = frame.omit(frame.channels["region"][0], "unknown", "with no shape")
     unmatched |= {"known": {each["id"]: 1 for each in shapes if each["id"]}, "valueColumn": frame.channels["color"][0]}
-    lookup = {"lookup": frame.use("region", "label"), "from": {"data": {"name": "shapes"}, "key": "id"}, "as": "shape"}
-    encoding = {"shape": {"field": "shape", "type": "geojson"}, "color": frame.cell_colour()} | frame.described()
+    outline = {"data": _shapes_data(frame), "key": "id"}
+    lookup = {"lookup": frame.use("region", "label"), "from": outline, "as": "shape"}
+    encoding = _SHAPE | {"color": frame.cell_colour()} | frame.described()
     layers: list[Spec] = [{"transform": [lookup], "mark": _OUTLINE, "encoding": encoding}]
     if frame.options.get("labels"):
         centroid = {"calculate": "geoCentroid(null, datum.shape)", "as": "middle"}
@@ -55,115 +73,95 @@ def _region_layers(frame: Frame, shapes: Sequence[Spec]) -> list[Spec]:
     return layers
 
 
-def _location_layers(frame: Frame) -> list[Spec]:
-    position = {"longitude": {"field": frame.amount("x")["field"]}, "latitude": {"field": frame.amount("y")["field"]}}
-    frame.is_map = True
-    bounds = _USA_BOUNDS if frame.options.get("projection") == "albersUsa" else _GLOBE_BOUNDS
-    for channel in "xy":
-        frame.omit(frame.channels[channel][0], "outside", "outside the map")["bounds"] = bounds[channel]
-    return point_layers(frame, position)
-
-
-def _read_features(text: str, path: str, feature: str | None) -> list[Spec]:
-    """Parse GeoJSON or TopoJSON into features with `properties`, `longitudes` and a `geometry` that Vega can draw."""
-    try:
-        document = json.loads(text, parse_constant=_reject_constant)
-        if document["type"] == "Topology":
-            features = _from_topology(document, path, feature)
-        else:
-            features = document["features"] if document["type"] == "FeatureCollection" else [document]
-        return [_normalised_feature(each) for each in features if each["geometry"]]
-    except (ValueError, LookupError, TypeError, AttributeError, OverflowError, RecursionError):
-        raise DmError(f"`{path}` is not GeoJSON or TopoJSON.") from None
-
-
-def _outlines(features: Sequence[Spec], regions: Sequence[str], key: str | None, path: str) -> list[Spec]:
-    """Return the features with only their geometry and, as `id`, the region that each one matches.
-
-    Without `key`, it uses the property that matches the most regions. Other properties are not published.
-    """
-    properties = [each["properties"] for each in features]
-    names = list(dict.fromkeys(name for each in properties for name in each))
-    if key is not None and key not in names:
-        raise DmError(f"The shapes of `{path}` have no property `{key}`.", hint=suggest(key, names, "properties"))
-    # Matching ignores case and leading zeros, because a table holds the code 01 as the number 1.
-    by_spelling = {region.lstrip("0").casefold(): region for region in regions} | {each: each for each in regions}
-
-    def region(value: object) -> str | None:
-        return by_spelling.get(str(value)) or by_spelling.get(str(value).lstrip("0").casefold())
-
-    key = key or max(names, key=lambda name: len({region(each.get(name)) for each in properties}), default="id")
-    ids = [region(each.get(key)) for each in properties]
-    if regions and not any(ids):
-        hint = f"name the property that holds them with `key`; {suggest('', names, 'properties')}"
-        raise DmError(f"No shape of `{path}` matches any of the regions, such as `{regions[0]}`.", hint=hint)
-    return [
-        {"type": "Feature", "id": id_, "geometry": each["geometry"]} for id_, each in zip(ids, features, strict=True)
+def _route_layers(frame: Frame) -> list[Spec]:
+    """Return the layers for a great circle from each row's origin to its destination, with a dot at each end."""
+    frame.require_at_most(MAX_ROUTES, "routes", hint="keep the largest with `Top(...)`")
+    frame.mark_name = "line"
+    ends = {"label": _position(frame, "x", "y"), "to_label": _position(frame, "to_lon", "to_lat")}
+    line = _line_transform("[datum.x, datum.y]", "[datum.to_lon, datum.to_lat]")
+    opacity = 0.8 if frame.most() <= 100 else 0.55 if frame.most() <= 1000 else 0.3
+    colour = point_colour(frame)
+    if "symbolType" in (colour.get("legend") or ()):
+        colour["legend"] |= {"symbolType": "stroke", "symbolStrokeWidth": 3, "symbolSize": 160}
+    target = _LINE | {"stroke": "transparent", "strokeWidth": _TARGET_WIDTH, "aria": False}
+    encoding = _SHAPE | {"color": colour} | _line_width(frame) | frame.described(opacity)
+    layers: list[Spec] = [
+        {"transform": [line], "mark": target, "encoding": _SHAPE | KEY_ENCODING},
+        {"transform": [line], "mark": _LINE | {"opacity": opacity}, "encoding": encoding},
     ]
-
-
-def _reject_constant(constant: str) -> None:
-    raise ValueError(f"JSON has no {constant}")
-
-
-def _normalised_feature(feature: Spec) -> Spec:
-    return {
-        "properties": {"id": feature.get("id")} | (feature.get("properties") or {}),
-        "geometry": _with_vega_winding(feature["geometry"]),
-        "longitudes": [*_longitudes(feature["geometry"].get("coordinates", []))],
-    }
-
-
-def _longitudes(coordinates: Any, depth: int = 0) -> Iterator[float]:
-    if depth > 3:
-        raise ValueError("the coordinates are nested too deeply")
-    if coordinates and not isinstance(coordinates[0], list):
-        yield float(coordinates[0])
-    else:
-        for inner in coordinates:
-            yield from _longitudes(inner, depth + 1)
-
-
-def _from_topology(topology: Spec, path: str, feature: str | None) -> list[Spec]:
-    """Convert one object of a TopoJSON file to GeoJSON features."""
-    objects = topology["objects"]
-    if feature is not None and feature not in objects:
-        raise DmError(f"`{path}` has no feature `{feature}`.", hint=suggest(feature, objects, "features"))
-    arcs = topology["arcs"]
-    if transform := topology.get("transform"):
-        (x_scale, y_scale), (left, bottom) = transform["scale"], transform["translate"]
-        decoded = (accumulate(arc, lambda point, step: (point[0] + step[0], point[1] + step[1])) for arc in arcs)
-        arcs = [[[round(x * x_scale + left, 5), round(y * y_scale + bottom, 5)] for x, y, *_ in arc] for arc in decoded]
-
-    def joined(indices: list[Any]) -> list[Any]:
-        if indices and isinstance(indices[0], list):
-            return [joined(inner) for inner in indices]
-        pieces = [arcs[index] if index >= 0 else arcs[~index][::-1] for index in indices]
-        return [point for number, piece in enumerate(pieces) for point in piece[bool(number) :]]
-
-    selected = objects[feature or next(iter(objects), "")]
-    return [
-        each | {"geometry": {"type": each["type"], "coordinates": joined(each["arcs"])}}
-        for each in selected.get("geometries", [selected])
-        if "arcs" in each
+    layers += [{"transform": _once_at(end), "mark": _END_DOT, "encoding": end} for end in ends.values()]
+    layers += [
+        {"transform": _once_at(end), "mark": mark, "encoding": end | {"text": frame.text(label)}}
+        for label, end in ends.items()
+        if frame.has(label)
+        for mark in (_END_LABEL | _HALO, _END_LABEL)
     ]
+    # The keyboard points at a row's last mark, which this puts halfway along its line.
+    halfway = {"calculate": "geoCentroid(null, datum.shape)", "as": "middle"}
+    position = {"longitude": {"field": "middle[0]"}, "latitude": {"field": "middle[1]"}}
+    unseen = {"type": "circle", "size": 1, "opacity": 0, "aria": False}
+    return [*layers, {"transform": [line, halfway], "mark": unseen, "encoding": position}]
 
 
-def _with_vega_winding(geometry: Spec) -> Spec:
-    """Wind outer rings clockwise. Vega takes an anticlockwise ring, as in GeoJSON, for the globe outside it."""
-
-    def polygon(rings: list[Ring]) -> list[Ring]:
-        return [ring if _is_clockwise(ring) == (index == 0) else ring[::-1] for index, ring in enumerate(rings)]
-
-    if geometry["type"] == "Polygon":
-        return {"type": "Polygon", "coordinates": polygon(geometry["coordinates"])}
-    if geometry["type"] == "MultiPolygon":
-        return {"type": "MultiPolygon", "coordinates": list(map(polygon, geometry["coordinates"]))}
-    return geometry
+def _once_at(position: Spec) -> list[Spec]:
+    """Return the transforms that keep the first row at each place, which many routes may share."""
+    place = [each["field"] for each in position.values()]
+    return [{"window": [{"op": "row_number", "as": "nth"}], "groupby": place}, {"filter": "datum.nth == 1"}]
 
 
-def _is_clockwise(ring: Ring) -> bool:
-    # Each step takes the short way round, so a ring may cross the date line. A ring around a pole is measured from it.
-    steps = [((b[0] - a[0] + 180) % 360 - 180, a[1] + b[1]) for a, b in pairwise(ring)]
-    pole = 180 if sum(height for _, height in steps) > 0 else -180
-    return sum(step * (height - pole) for step, height in steps) > 0
+def _path_layer(frame: Frame) -> Spec:
+    """Return the layer for a line from each point to the next of its path, in the table's order."""
+    paths = [frame.use("path", "label")] if frame.has("path") else []
+    following = [{"op": "lead", "field": field, "as": f"next_{field}"} for field in "xy"]
+    transform = [
+        {"window": following, "groupby": paths, "sort": [{"field": "row"}]},
+        {"filter": "isValid(datum.next_x)"},
+        _line_transform("[datum.x, datum.y]", "[datum.next_x, datum.next_y]"),
+    ]
+    encoding = _SHAPE | {"color": point_colour(frame)} | _line_width(frame) | frame.described(0.8)
+    del encoding["description"]
+    return {"transform": transform, "mark": _LINE | {"opacity": 0.8, "aria": False}, "encoding": encoding}
+
+
+def _line_transform(start: str, end: str) -> Spec:
+    """Return a transform that makes a line. Vega draws it as a great circle, and cuts it at the map's edge."""
+    return {"calculate": f"{{type: 'LineString', coordinates: [{start}, {end}]}}", "as": "shape"}
+
+
+def _line_width(frame: Frame) -> Spec:
+    if not frame.has("width"):
+        return {"strokeWidth": {"value": 2 if frame.most() <= 100 else 1}}
+    amount = frame.amount("width")
+    frame.omit(frame.channels["width"][0], "negative", "negative")
+    legend = {"labelExpr": amount.pop("axis")["labelExpr"], "tickCount": 2, "titleOrient": "left"}
+    legend |= {"symbolType": "stroke", "symbolStrokeColor": "var(--muted)", "symbolSize": 250}
+    legend |= {"description": frame.translate("Size scale")}
+    # The domain is the same in every state, so that a width keeps its meaning.
+    scale = {"domain": [0, frame.extent("width")[1] or 1], "range": _LINE_WIDTHS, "clamp": True}
+    return {"strokeWidth": amount | {"scale": scale, "legend": legend if frame.options.get("legend", True) else None}}
+
+
+def _position(frame: Frame, longitude: str, latitude: str) -> Spec:
+    """Return the encodings of a place by two channels, and leave out the rows that have none on the map."""
+    all_bounds = _USA_BOUNDS if frame.options.get("projection") == "albersUsa" else _GLOBE_BOUNDS
+    position = {}
+    for name, channel, bounds in zip(("longitude", "latitude"), (longitude, latitude), all_bounds, strict=True):
+        index = frame.channels[channel][0]
+        position[name] = {"field": frame.use(channel, "number")}
+        # Without a title, the note counts the rows of all coordinates in one sentence.
+        frame.omit(index, "outside", "outside the map").update({"bounds": bounds, "title": ""})
+    return position
+
+
+def _lines_in_any_state(frame: Frame) -> list[list[Location]]:
+    """Return each distinct dot as one location, and each route as its ends and its middle."""
+    if frame.has("region"):
+        return []
+    indices = [frame.channels[channel][0] for channel in ("x", "y", "to_lon", "to_lat") if frame.has(channel)]
+    distinct = {tuple(row[index] for index in indices) for rows in frame.states for row in rows}
+    lines = []
+    for values in (each for each in distinct if None not in each):
+        numbers = [axis_value(value, frame.columns[index]) or 0 for value, index in zip(values, indices, strict=True)]
+        start, *ends = zip(numbers[::2], numbers[1::2], strict=True)
+        lines.append([start, *(place for end in ends for place in (midpoint(start, end), end))])
+    return lines
