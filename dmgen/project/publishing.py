@@ -77,6 +77,7 @@ def render(run: ProjectRun, programs: Sequence[Program], only: str | None = None
             single_file=project.options.single_file,
             only=only,
             restricted=partial(_restricted_files_for, run),
+            is_future=run.host.is_future,
         )
         step.rows, step.why = len(site.pages), "a program, a table, a template or the output changed"
         step.needs = run.steps.unconsumed()

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
 from dataclasses import replace
+from datetime import date
 from itertools import chain
 from pathlib import Path
 
@@ -45,6 +46,7 @@ def render_site(
     single_file: bool = False,
     only: str | None = None,
     restricted: Callable[[Program], Collection[Path]] = lambda _: (),
+    is_future: Callable[[date], bool] = lambda _: False,
 ) -> Site:
     """Render the programs' pages, and raise DmErrors with the errors of them all.
 
@@ -86,7 +88,7 @@ def render_site(
             for statement in group:
                 if any(only in (None, route.path) for route in statement.routes):
                     with collect_errors(errors):
-                        write_pages(writer, statement, section, only)
+                        write_pages(writer, statement, section, only, is_future)
         if errors:
             raise DmErrors(errors)
         # The site and each program get a list of their pages, unless a program has a page at that path.
