@@ -4,8 +4,11 @@ import functools
 import http.server
 import os
 import shutil
+import tempfile
 import threading
 from contextlib import contextmanager
+from pathlib import Path
+from types import SimpleNamespace
 
 import pytest
 
@@ -29,8 +32,30 @@ def _launched(name):
     if not path:
         pytest.skip(f"{name} is not on PATH")
     # This channel drives an ordinary Firefox over WebDriver BiDi, in place of Playwright's own build.
-    options = {"channel": "moz-firefox"} if name == "firefox" else {}
+    options = {"channel": "moz-firefox", "downloads_path": _firefox_downloads().name} if name == "firefox" else {}
     return getattr(_playwright(), name).launch(executable_path=path, **options)
+
+
+@functools.cache
+def _firefox_downloads():
+    return tempfile.TemporaryDirectory(prefix="dmgen-downloads-")
+
+
+@contextmanager
+def _expect_firefox_download(page):
+    """Stands in for `page.expect_download`. Firefox saves the file of a blob, but Playwright gets no event for it."""
+    folder, event = Path(_firefox_downloads().name), SimpleNamespace()
+    for old in folder.iterdir():
+        old.unlink()
+    yield event
+    for _ in range(300):
+        files = list(folder.iterdir())
+        # While it is written, there is an empty file and one that ends in ".part".
+        if len(files) == 1 and files[0].suffix != ".part" and files[0].stat().st_size:
+            event.value = SimpleNamespace(suggested_filename=files[0].name, path=files[0].resolve)
+            return
+        page.wait_for_timeout(50)
+    pytest.fail("Nothing was downloaded")
 
 
 def pytest_generate_tests(metafunc):
@@ -54,6 +79,8 @@ def visit(browser_name):
         contexts.append(browser.new_context(**{"viewport": {"width": 1280, "height": 900}} | options))
         page = contexts[-1].new_page()
         page.set_default_timeout(15_000)
+        if browser_name == "firefox":
+            page.expect_download = functools.partial(_expect_firefox_download, page)
         if not expect_errors:
             page.on("pageerror", lambda error: errors.append(str(error)))
             page.on("console", lambda message: message.type == "error" and errors.append(message.text))
