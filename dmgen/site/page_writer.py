@@ -67,7 +67,7 @@ class PageWriter:
         self._navigation = settings.navigation
         self._templates = templating.environment(root)
         self.macros: Any = templating.view_macros(self._templates, translate)
-        self.home = PageLink(settings.title or "Dashboards", "index.html")
+        self.home = PageLink(settings.title or translate("Dashboards"), "index.html")
         style, script = templating.style_sheet(settings.theme, root), templating.script("page")
         # An open page can be updated in place, without a reload, while this digest stays the same.
         self._assets_digest = digest(style, script, settings.theme)[:12]
