@@ -1,6 +1,7 @@
 // Runs the updates of the page one at a time, so that no view ever shows a mix of two states.
 
 import { create } from "./dom.js";
+import { translate } from "./logic/words.js";
 import { model } from "./state.js";
 
 // The time that the browser gets to paint after an animation frame.
@@ -85,10 +86,10 @@ function showError(error) {
   clearError();
   console.error(error);
   document.querySelector("main")?.removeAttribute("aria-busy");
-  const textContent = "Some data could not be loaded, so this page may not match its filters. ";
+  const textContent = `${translate("Some data could not be loaded, so this page may not match its filters.")} `;
   const note = create("p", { className: "note danger render-error", role: "alert", textContent });
   // Without a model, nothing could be rendered again.
   const onclick = () => (model ? requestRender() : location.reload());
-  note.append(create("button", { type: "button", textContent: "Try again", onclick }));
+  note.append(create("button", { type: "button", textContent: translate("Try again"), onclick }));
   document.querySelector("main")?.prepend(note);
 }
