@@ -43,12 +43,15 @@ _SHARED_OPTIONS = (
 def overlay_layers(layer: Visual, context: ViewContext) -> list[Visual]:
     """Return a layer for each span that a chart is compared with."""
     overlays: Sequence[Overlay] = layer.options.get("overlays", ())
+    if not overlays:
+        return []
     numbered = enumerate(overlays)
     names = [each.versus or span_name(each.pair.relation, position, context.translate) for position, each in numbered]
     channels = layer.options["channels"]
     shared = {name: layer.options[name] for name in _SHARED_OPTIONS if name in layer.options}
-    shared |= {"span_names": names, "is_over_line": layer.kind != "Bar"}
-    shared["has_series_legend"] = "color" in channels or len(channels.get("y", ())) > 1
+    has_series = "color" in channels or len(channels["y"]) > 1
+    is_stack = layer.kind == "Area" and has_series and layer.options.get("stack") != "overlaid"
+    shared |= {"span_names": names, "has_series_legend": has_series, "is_over_fill": layer.kind == "Bar" or is_stack}
     return [
         replace(
             layer,

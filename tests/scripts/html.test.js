@@ -1,13 +1,23 @@
 import assert from "node:assert/strict";
 import { test } from "node:test";
 
+import { changeHtml } from "../../templates/scripts/page/logic/change.js";
 import { textHtml } from "../../templates/scripts/page/logic/html.js";
-import { changeHtml, valueHtml } from "../../templates/scripts/page/logic/value_html.js";
+import { valueHtml } from "../../templates/scripts/page/logic/value_html.js";
 import { dateColumn, ENGLISH, intColumn, textColumn } from "./fixtures.js";
 
+/** Renders a value with the number 1, and returns only the part that has this role. */
 function render(role, columns, rows, edges = []) {
-  const value = { roles: [role, "edges"], datasets: [{ columns }, { columns: [] }], downIsGood: false, versus: null };
-  return valueHtml(value, [rows, edges], ENGLISH);
+  const number = role === "data" ? { columns, rows } : { columns: [intColumn()], rows: [[1]] };
+  const value = {
+    datasets: [number, { columns }, { columns: [] }],
+    magnitudes: [],
+    comparisons: role === "compare" ? [{ values: 1, downIsGood: false, versus: null }] : [],
+    trend: role === "trend" ? 1 : null,
+    edges: 2,
+  };
+  const html = valueHtml(value, [number.rows, rows, edges], ENGLISH);
+  return role === "data" ? html : html.replace(/^.*?<\/p>/, "");
 }
 
 const paths = (html) => [...html.matchAll(/ d="([^"]+)"/g)].map(([, path]) => path);
@@ -35,7 +45,7 @@ test("a comparison shows the ratio, or the difference if there is no ratio", () 
   const text = (rows) => render("compare", [intColumn(), intColumn(), intColumn()], rows).replace(/<[^>]+>/g, "");
   assert.equal(text([[10, 20, 2]]), "▲ 2 from 10");
   assert.equal(text([[0, -5, null]]), "▼ -5 from 0");
-  assert.equal(text([]), "– no earlier value");
+  assert.equal(text([]), "No earlier value");
 });
 
 test("a trend needs two points, and a flat one is drawn in the middle", () => {

@@ -216,7 +216,6 @@ def test_changes_of_zero_null_and_minus_four(build, visit):
     changes = "all => all.map(each => [each.className, each.textContent])"
     assert visit(site / "index.html").locator(".change").evaluate_all(changes) == [
         ["change neutral", "0%"],
-        ["change missing", "–"],
         ["change down bad", "▼ -40%"],
         ["change up bad", "▲ +40%"],
         ["change up good", "▲ +3"],

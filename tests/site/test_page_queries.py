@@ -251,7 +251,7 @@ def test_at_all_there_is_no_earlier_value_and_a_legend_keeps_its_gradient(site, 
     """
     page = visit(site(views) / "index.html")
     set_inputs(page, {"when": ""})
-    assert "no earlier value" in viz(page, "total").inner_text()
+    assert "Choose a range to compare" in viz(page, "total").inner_text()
     assert viz(page, "cells").locator('[fill^="url(#gradient"]').count() == 1
     set_inputs(page, {"when": "2024-11-01..2024-12-01"})
     [(october,)] = sql("sum(amount)", "WHERE day >= '2024-10-01' AND day < '2024-11-01'")

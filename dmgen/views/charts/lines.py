@@ -13,6 +13,7 @@ _CURVES = {"straight": "linear", "smooth": "monotone", "step": "step-after"}
 _MAX_POINTS_WITH_DOTS = 16
 # The dashes of the chosen span, and of each one that it is compared with.
 _SPAN_DASHES = [[1, 0], [5, 5], [1, 4]]
+_WIDE_ENOUGH_FOR_THREE_SPANS = 440
 _RULE_LABELS = {"x": {"y": 0, "dx": 5, "baseline": "top"}, "y": {"x": 0, "dx": 5, "dy": -4, "baseline": "bottom"}}
 
 
@@ -57,7 +58,7 @@ def comparison(frame: Frame) -> Spec:
     shared = _encoding(frame, frame.amount("y"))
     encoding = {channel: {key: shared[channel][key] for key in ("field", "type")} for channel in "xy"}
     encoding["x"]["scale"] = {"type": "utc"}
-    encoding["color"] = shared["color"] if frame.has_series else {"value": "var(--muted)"}
+    encoding["color"] = shared["color"] if frame.has_series else {"value": _span_colour(frame)}
     frame.use("dates", "text")
     mark = _mark(frame, "line") | {"strokeWidth": 1.5, "opacity": 0.6 if frame.has_series else 0.9}
     dots = _dot_layer(frame, encoding)
@@ -100,16 +101,22 @@ def _encoding(frame: Frame, y: Spec, symbol: str = "circle") -> Spec:
     return {"x": x, "y": y, "color": frame.color(symbol=symbol)}
 
 
+def _span_colour(frame: Frame) -> str:
+    # A muted line would be lost on filled shapes.
+    return "var(--text)" if frame.options["is_over_fill"] else "var(--muted)"
+
+
 def _span_dash(frame: Frame) -> Spec:
     """Return the encoding that tells the spans apart. Its legend is empty while there is nothing to compare with."""
     options, chosen = frame.options, frame.translate("This period")
-    first = 0 if options["is_over_line"] else 1
+    first = 1 if options["is_over_fill"] else 0
     names = [chosen, *options["span_names"]][first:]
     domain = f"length(data('{frame.data['name']}')) ? {json.dumps(names)} : []"
     solid = "var(--text)" if frame.has_series else (options.get("colors") or ["var(--series-1)"])[0]
-    colour = f"datum.value == {json.dumps(chosen)} ? {json.dumps(solid)} : 'var(--muted)'"
+    colour = f"datum.value == {json.dumps(chosen)} ? {json.dumps(solid)} : '{_span_colour(frame)}'"
     symbols = {"symbolType": "stroke", "symbolSize": 300, "symbolStrokeWidth": 2, "symbolStrokeColor": {"expr": colour}}
     legend = symbols | {"title": None, "description": frame.translate("Legend: {series}", series=", ".join(names))}
+    legend["columns"] = {"expr": f"box < {_WIDE_ENOUGH_FOR_THREE_SPANS} ? 2 : 3"}
     # Beside a legend of series it would not fit on a phone.
     legend |= {"orient": "bottom", "offset": 6} if options["has_series_legend"] else {}
     scale = {"domain": {"expr": domain}, "range": _SPAN_DASHES[first:]}
