@@ -1,110 +1,120 @@
-"""The Grid view. The build renders the first page of rows, and the page script's grid/ sorts, searches and pages."""
+"""The Grid view. The build renders the first page of rows, and the page script's grid/ does the rest."""
 
 from __future__ import annotations
 
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import replace
 from html import escape
-from itertools import zip_longest
 from typing import Any
 
 from markupsafe import Markup
 
 from dmgen.errors import DmError
 from dmgen.language.document import Visual
+from dmgen.library.visuals.grid_summaries import ROWS, level_scope
 from dmgen.plan.pivot_columns import pivot_columns
-from dmgen.plan.steps import keep_columns, passes_rows_on
-from dmgen.plan.value_format import DisplayColumn, Formatter, axis_value, display_formatter, fraction_of_range
+from dmgen.plan.steps import passes_rows_on
+from dmgen.plan.value_format import display_formatter, label_formatter
 from dmgen.views.columns import (
     COUNT_COLUMN,
-    align_decimals,
-    describe_column,
     has_automatic_decimals,
-    hide_midnight,
     is_identifier_column,
 )
-from dmgen.views.links import link_url, resolve_link
-from dmgen.views.value import change_html
+from dmgen.views.grid_cells import SHADED_KINDS, RowRenderer, cell_html, shade_ranges, spans_html
+from dmgen.views.grid_columns import cell_options, describe_columns, without_hidden_columns, without_totals
+from dmgen.views.grid_outline import Line, outline_lines
+from dmgen.views.grid_summaries import GridSummaries, SummaryValues
 from dmgen.views.view import RenderContext, View, ViewContext
-from dmgen.views.view_data import Dataset, JsonRow, json_row_converter
+from dmgen.views.view_data import JsonRow, json_row_converter
 
 MAX_ROWS = 250_000
 # Where the page evaluates a grid, the build needs only enough rows to choose the formats of its columns.
 _SAMPLE_ROWS = 2_000
 _ROW_HEIGHT = 33.25
-_NO_STYLE: Any = {}
 
 
 class GridView(View):
-    """A table. Its datasets are the rows, then any totals, then any list of the pivot columns in each state."""
+    """A table. Its datasets are the rows, then those of `GridSummaries`, then any list of a pivot's columns."""
 
     script = "grid"
 
     def __init__(self, visual: Visual, context: ViewContext) -> None:
-        visual = _without_hidden_columns(visual, context)
-        plan, options = visual.tables["data"], visual.options
-        # Only displayed columns have a style. Any further ones supply values to links.
-        styles: list[dict[str, Any]] = options["fields"]
-        self._columns = columns = [
-            describe_column(field, style.get("title"), style.get("format"))
-            for field, style in zip_longest(plan.fields, styles, fillvalue=_NO_STYLE)
-        ]
-        self.datasets = [context.dataset(plan, visual.span, columns, first_grid_rows(visual))]
-        if (row_count := self.datasets[0].max_rows) > MAX_ROWS:
+        visual = without_hidden_columns(visual, context)
+        visual = without_totals(visual, set(filter(is_identifier_column, visual.options["assumed_totals"])))
+        plan, self._options, self._translate = visual.tables["data"], visual.options, context.translate
+        self._columns = columns = describe_columns(visual, context)
+        rows = context.dataset(plan, visual.span, columns, first_grid_rows(visual))
+        if rows.max_rows > MAX_ROWS:
             hint = "summarise it with `Group(...)`, or keep some rows with `Top(...)` or `Take(...)`"
-            raise DmError(f"This grid would have {row_count:,} rows; it can show {MAX_ROWS:,}.", visual.span, hint)
-        self._cells = _cell_options(visual, self.datasets[0], context)
-        self._formatters = [display_formatter(column, context.locale) for column in columns]
-        # By the index of each column that has a total.
-        self._total_formatters: dict[int, Formatter] = {}
-        if totals := visual.tables.get("totals"):
-            total_columns = []
-            for field in totals.fields:
-                index = list(plan.refs).index(field.name)
-                has_same_type = field == plan.fields[index]
-                column = columns[index] if has_same_type else describe_column(field, None, styles[index].get("format"))
-                total_columns.append(column)
-                self._total_formatters[index] = display_formatter(column, context.locale)
-            self.datasets.append(context.dataset(totals, visual.span, total_columns))
+            raise DmError(f"This grid would have {rows.max_rows:,} rows; it can show {MAX_ROWS:,}.", visual.span, hint)
+        self._cells = cell_options(visual, rows, context)
+        self._summaries = GridSummaries(visual, rows, self._cells, context)
+        self.datasets = [rows, *self._summaries.datasets]
         # The columns that a `Pivot` makes only in some states.
         self._optional_columns: list[str] = []
         if pivot := pivot_columns(plan):
             self._optional_columns = pivot.names
             self.datasets.append(context.dataset(pivot.present, visual.span))
+
+        has_totals = self._summaries.has_scope(level_scope(0))
+        self._outline = self._options.get("outline")
+        if self._outline:
+            self._outline = {**self._outline, "isBelow": self._outline["isBelow"] and has_totals}
+            # The page groups the rows itself, so it needs them all.
+            rows.row_limit = MAX_ROWS
+        self._formatters = [
+            display_formatter(cell.get("item", column), context.locale)
+            for cell, column in zip(self._cells, columns, strict=False)
+        ]
+        self._label_formatters = [label_formatter(column, context.locale) for column in columns]
+        self._row_renderer = RowRenderer(self._cells, columns, self._formatters, context.translate)
         self._format_count = display_formatter(COUNT_COLUMN, context.locale)
-        self._translate = context.translate
-        self._page_size = options["rows"]
-        self._sample_size = first_grid_rows(visual)
-        has_pager = row_count > self._page_size
-        self._searchable = options.get(
-            "search", has_pager or (bool(self.datasets[0].live_inputs) and passes_rows_on(plan))
+        self._page_size = size = self._options["rows"]
+        self._searchable = self._options.get(
+            "search", rows.max_rows > size or (bool(rows.live_inputs) and passes_rows_on(plan))
         )
-        # In pixels, if no cell wraps: the header, the rows, the totals and the pager.
-        self.height = round(_ROW_HEIGHT * (1 + min(row_count, self._page_size) + bool(totals))) + 36 * has_pager
+        longest = max(rows.all_states, key=len, default=())
+        line_count = len(outline_lines(longest, self._outline, lambda *_: None) if self._outline else longest)
+        heading_count = 1 + any("heading" in cell for cell in self._cells)
+        # In pixels, if no cell wraps: the headings, the rows, the totals and the pager.
+        self.height = round(_ROW_HEIGHT * (heading_count + min(line_count, size) + has_totals)) + 36 * (
+            line_count > size
+        )
         self._header_cache: dict[tuple[int, ...], Markup] = {}
 
     def script_options(self) -> Mapping[str, Any]:
-        totalled = list(self._total_formatters)
-        options = {"cells": self._cells, "size": self._page_size, "totalled": totalled, "count": COUNT_COLUMN}
+        options = {"cells": self._cells, "size": self._page_size, "count": COUNT_COLUMN}
+        options["summaries"] = self._summaries.model()
         if self.datasets[0].live_inputs and any(map(has_automatic_decimals, self._columns)):
-            options["sampleSize"] = self._sample_size
-        return options | ({"optional": self._optional_columns} if self._optional_columns else {})
+            options["sampleSize"] = max(_SAMPLE_ROWS, self._page_size)
+        if "freeze" in self._options:
+            options["freeze"] = self._options["freeze"]
+        optional = {"optional": self._optional_columns, "outline": self._outline}
+        return options | {name: value for name, value in optional.items() if value}
 
     def html(self, context: RenderContext) -> str:
         rows, size = self.datasets[0].rows(context.state), self._page_size
         visible = self._visible_columns(context)
         if visible not in self._header_cache:
             headers = [(self._columns[index], self._cells[index]) for index in visible]
-            self._header_cache[visible] = context.macros.grid_head(headers)
+            spans = Markup(spans_html([cell for _, cell in headers]))
+            self._header_cache[visible] = spans + context.macros.grid_head(headers)
         count, extremes = self._summary(context) if self.datasets[0].is_partial else (len(rows), [])
-        renderers = [self._cell_renderer(index, [*rows, *extremes], context.root) for index in visible]
-        body = Markup("".join([f"<tr>{''.join([render(row) for render in renderers])}</tr>" for row in rows[:size]]))
-        totals = self.datasets[1].rows(context.state) if self._total_formatters and rows else ()
-        foot = Markup(self._totals_row(totals[0], visible) if totals else "")
+        summaries = self._summaries.in_state(context.state)
+        if self._outline:
+            lines = outline_lines(rows, self._outline, summaries.size)
+            count = len(lines)
+        else:
+            lines = [Line("row", row) for row in rows[:size]]
+        is_shaded = any(self._cells[index]["kind"] in SHADED_KINDS for index in visible)
+        ranges = shade_ranges(self._cells, self._columns, visible, [*rows, *extremes]) if is_shaded else {}
+        renderers = {index: self._row_renderer.for_column(index, ranges.get(index), context.root) for index in visible}
+        body = Markup("".join([self._line_html(line, renderers, summaries) for line in lines[:size]]))
+        has_totals = rows and self._summaries.has_scope(level_scope(0))
+        foot = Markup(self._totals_row(summaries.cells(level_scope(0), ()), visible) if has_totals else "")
         first, last, total = map(self._format_count, (1, size, count))
-        shown = self._translate("{first}–{last} of {count}", first=first, last=last, count=total)
-        row_range = shown if count > size else None
-        html: str = context.macros.grid(self._header_cache[visible], body, foot, row_range, self._searchable)
+        row_range = self._translate("{first}–{last} of {count}", first=first, last=last, count=total)
+        head = self._header_cache[visible]
+        html: str = context.macros.grid(head, body, foot, row_range if count > size else None, self._searchable)
         return html
 
     def _summary(self, context: RenderContext) -> tuple[int, list[JsonRow]]:
@@ -119,107 +129,38 @@ class GridView(View):
     def _visible_columns(self, context: RenderContext) -> tuple[int, ...]:
         present = self.datasets[-1].rows(context.state) if self._optional_columns else ()
         absent = set(self._optional_columns).difference(row[0] for row in present)
-        return tuple(index for index in range(len(self._cells)) if self._columns[index]["name"] not in absent)
+        first = self._outline["label"] if self._outline else 0
+        return tuple(index for index in range(first, len(self._cells)) if self._columns[index]["name"] not in absent)
 
-    def _totals_row(self, totals: JsonRow, visible: Sequence[int]) -> str:
-        values = zip(self._total_formatters.items(), totals, strict=True)
-        texts = {0: self._translate("Total")} | {index: formatter(value) for (index, formatter), value in values}
-        cells = (f'<td class="{self._cells[index]["align"]}">{escape(texts.get(index, ""))}</td>' for index in visible)
-        return f"<tr>{''.join(cells)}</tr>"
+    def _line_html(
+        self, line: Line, renderers: Mapping[int, Callable[[JsonRow], str]], summaries: SummaryValues
+    ) -> str:
+        indent = f' style="--depth:{line.depth}"' if line.depth else ""
+        if line.kind == "row":
+            trends = summaries.cells(ROWS, line.row)
+            own = [trends.get(index) or render(line.row) for index, render in renderers.items()]
+            return f"<tr{indent}>{''.join(own)}</tr>"
+        label = escape(line.title if line.kind == "result" else self._group_name(line))
+        if line.kind == "group":
+            label = f'<button type="button" class="fold" aria-expanded="{str(line.is_open).lower()}">{label}</button>'
+        first, *others = renderers
+        found = summaries.cells(line.scope, line.row) if line.scope else {}
+        cells = (found.get(index) or cell_html(self._cells[index], "") for index in others)
+        return f'<tr class="{line.kind}"{indent}>{cell_html(self._cells[first], label)}{"".join(cells)}</tr>'
 
-    def _cell_renderer(self, index: int, rows: Sequence[JsonRow], root: str) -> Callable[[JsonRow], str]:
-        """Return the function that renders a row's cell in one column. Bars and shades are scaled to `rows`."""
-        cell, column, formatter = self._cells[index], self._columns[index], self._formatters[index]
-        kind, link, opening_tag = cell["kind"], cell.get("link"), f'<td class="{cell["align"]}">'
-        if kind == "text" and not link and not cell.get("drills"):
-            return lambda row: f"{opening_tag}{escape(formatter(row[index]))}</td>"
-        sizes = [axis_value(row[index], column) for row in rows] if kind in ("bar", "scale") else []
-        present = [size for size in sizes if size is not None] or [0]
-        low, high = (min(present), max(present)) if kind == "scale" else (0, max(map(abs, present)))
+    def _group_name(self, line: Line) -> str:
+        value = line.row[line.depth]
+        name = (self._label_formatters if value in (None, "") else self._formatters)[line.depth](value)
+        return self._translate("Total {name}", name=name) if line.kind == "subtotal" else name
 
-        def decorated(row: JsonRow) -> str:
-            value, text = row[index], formatter(row[index])
-            url = link and link_url(link, row, self._columns, root)
-            html = change_html(value, text, cell["downIsGood"]) if kind == "change" else escape(text)
-            if url and kind == "image":
-                html = f'<img src="{escape(url)}" alt="{escape(self._formatters[0](row[0]))}" loading="lazy">'
-            elif url:
-                html = f'<a href="{escape(url)}">{html}</a>'
-            elif cell.get("drills"):
-                html = f'<button type="button" class="drill">{html}</button>'
-            if not sizes or (size := axis_value(value, column)) is None:
-                return f"{opening_tag}{html}</td>"
-            percent = int(fraction_of_range(abs(size) if kind == "bar" else size, low, high) * 100)
-            classes = f"{cell['align']} {kind}{' below' if size < 0 else ''}"
-            return f'<td class="{classes}" style="--share:{percent}%">{html}</td>'
+    def _totals_row(self, totals: Mapping[int, str], visible: Sequence[int]) -> str:
+        def label(index: int) -> str:
+            default = self._translate("Total") if index == visible[0] else ""
+            return cell_html(self._cells[index], escape(self._cells[index].get("totalLabel", default)))
 
-        return decorated
+        return f"<tr>{''.join(totals.get(index) or label(index) for index in visible)}</tr>"
 
 
-def first_grid_rows(visual: Visual) -> int:
-    """Return the number of rows that the build needs, of a grid that the page evaluates."""
-    return max(_SAMPLE_ROWS, int(visual.options["rows"]))
-
-
-def _cell_options(visual: Visual, dataset: Dataset, context: ViewContext) -> list[dict[str, Any]]:
-    """Return how the cells of each displayed column are rendered, and adapt the columns' formats to their values."""
-    columns, states, styles = dataset.columns, dataset.all_states, visual.options["fields"]
-    rows = [row for state in states for row in state]
-    ranked = None if any("cell" in style for style in styles) else _ranking_column(columns[: len(styles)], states)
-    cells = []
-    for index, (column, style) in enumerate(zip(columns, styles, strict=False)):
-        align_decimals(column, (row[index] for row in rows))
-        # The page may compute rows that the build has not seen.
-        if not dataset.live_inputs:
-            hide_midnight(column, (row[index] for row in rows), context.locale)
-        kind = style.get("cell", "bar" if index == ranked else "text")
-        cell = {"kind": kind, "downIsGood": style.get("down_is_good", False)}
-        cell["align"] = "number" if "number" in column or column["kind"] == "duration" else column["kind"]
-        if column["name"] in visual.options.get("drill", ()):
-            cell["drills"] = True
-        if kind == "change":
-            column["number"]["signed"] = True
-        if parts := style.get("link"):
-            cell["link"] = resolve_link(parts, columns, rows, context.folder, context.link_targets, visual.span)
-        cells.append(cell)
-    return cells
-
-
-def _without_hidden_columns(visual: Visual, context: ViewContext) -> Visual:
-    """Drop the columns that a `Pivot` makes only in states where an `if` hides the grid."""
-    plan, styles = visual.tables["data"], visual.options["fields"]
-    if not context.guards or not (pivot := pivot_columns(plan)):
-        return visual
-    headings = context.dataset(pivot.present, visual.span)
-    present = [row for rows in headings.all_states for row in rows]
-    if headings.live_inputs:
-        present = list(context.results.possible_values(headings.result, "name", headings.visible_keys))
-        # The build cannot list headings that the page computes from aggregates.
-        if not present and headings.visible_keys:
-            return visual
-    names = list(plan.refs)
-    linked = {names[part] for style in styles for part in style.get("link", ()) if isinstance(part, int)}
-    table = pivot.table_with(linked | {row[0] for row in present})
-    remaining = list(table.refs)
-
-    def renumbered(style: dict[str, Any]) -> dict[str, Any]:
-        link = [part if isinstance(part, str) else remaining.index(names[part]) for part in style.get("link", ())]
-        return style | ({"link": link} if link else {})
-
-    tables = {"data": table}
-    if (totals := visual.tables.get("totals")) and (totalled := [name for name in totals.refs if name in remaining]):
-        tables["totals"] = keep_columns(totals, totalled)
-    fields = [renumbered(style) for name, style in zip(names, styles, strict=False) if name in remaining]
-    return replace(visual, tables=tables, options={**visual.options, "fields": fields})
-
-
-def _ranking_column(columns: Sequence[DisplayColumn], states: Sequence[Sequence[JsonRow]]) -> int | None:
-    """Return the number column by which a narrow table of names is sorted, if any. It gets bars by default."""
-    if len(columns) > 4 or columns[0]["kind"] != "text" or max(map(len, states), default=0) < 3:
-        return None
-    for index, column in enumerate(columns):
-        if "number" in column and not is_identifier_column(column["name"]):
-            sizes = ([axis_value(row[index], column) or 0 for row in rows] for rows in states)
-            if all(each == sorted(each, reverse=True) and min(each, default=0) >= 0 for each in sizes):
-                return index
-    return None
+def first_grid_rows(visual: Visual) -> int | None:
+    """Return the number of rows that the build needs, of a grid that the page evaluates. None means all."""
+    return None if "outline" in visual.options else max(_SAMPLE_ROWS, int(visual.options["rows"]))

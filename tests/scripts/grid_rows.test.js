@@ -3,7 +3,7 @@ import { test } from "node:test";
 
 import { extent } from "../../templates/scripts/page/logic/arrays.js";
 import { filterOrder, nextSort, searchTexts, sortOrder } from "../../templates/scripts/page/logic/grid_order.js";
-import { cellRenderer, headingRowHtml, totalsRowHtml } from "../../templates/scripts/page/logic/grid_rows.js";
+import { cellRenderer, headingRowsHtml, totalsRowHtml } from "../../templates/scripts/page/logic/grid_rows.js";
 import { parseSearch } from "../../templates/scripts/page/logic/grid_search.js";
 import { dateColumn, durationColumn, ENGLISH, floatColumn, GERMAN, intColumn, textColumn } from "./fixtures.js";
 
@@ -136,11 +136,18 @@ test("links and images escape their values", () => {
   ]);
 });
 
-test("headings and totals cover the visible columns", () => {
+test("where signs are mixed, a shade grows from zero in both directions", () => {
+  assert.deepEqual(cells({ kind: "scale" }, intColumn(), [-20, 0, 10]), [
+    '<td class="x scale below" style="--share:100%">-20</td>',
+    '<td class="x scale" style="--share:0%">0</td>',
+    '<td class="x scale" style="--share:50%">10</td>',
+  ]);
+});
+
+test("headings and totals cover the displayed columns", () => {
   const columns = [textColumn("<a>"), intColumn("hidden"), { ...intColumn(), title: "" }];
-  const datasets = [{ columns }, { columns: columns.slice(1) }];
-  const grid = { cells: columns.map(() => ({ align: "x" })), totalled: [1, 2], datasets };
+  const grid = { cells: [{ align: "x" }, { align: "x" }, { align: "x", heading: "<b>" }], datasets: [{ columns }] };
   const texts = (html) => html.split(/<[^>]+>/).filter(Boolean);
-  assert.deepEqual(texts(headingRowHtml(grid, [0, 2])), ["&lt;a&gt;", "(no name)"]);
-  assert.deepEqual(texts(totalsRowHtml(grid, [0, 2], [1, 2000], ENGLISH)), ["Total", "2,000"]);
+  assert.deepEqual(texts(headingRowsHtml(grid, [0, 2])), ["&lt;b&gt;", "&lt;a&gt;", "(no name)"]);
+  assert.deepEqual(texts(totalsRowHtml(grid, [0, 2], new Map([[1, "<td>1</td>"], [2, "<td>2</td>"]]))), ["Total", "2"]);
 });

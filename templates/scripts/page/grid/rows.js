@@ -15,12 +15,15 @@ import { model } from "../state.js";
 /** @import { GridView } from "../types.js" */
 
 /**
- * Returns the request for the page of rows that a grid's settings ask for, and any rows that chose its decimals.
+ * Returns the request for the page of rows that a grid's settings ask for, the positions of the columns on display,
+ * and any rows that chose their decimals.
  * @param {GridView} grid
  */
 export async function currentRequest(grid) {
   const { settings = {}, size, match = [] } = grid;
-  const visible = await visibleColumns(grid);
+  const present = await presentColumns(grid);
+  const displayed = present.slice(grid.outline?.label);
+  const visible = present.filter((position) => grid.cells[position].kind !== "sparkline");
   const rowsKey = choicesKey(grid, 0) + JSON.stringify([visible, match]);
   // A page number means nothing for other rows.
   const start = (settings.rowsKey === rowsKey && settings.start) || 0;
@@ -31,7 +34,7 @@ export async function currentRequest(grid) {
   const search = parseSearch(settings.search ?? "", columns, visible, model.locale);
   /** @type {GridRequest} */
   const request = { columns, visible, shaded: shadedColumns(grid, visible), match, sort, search, size, start };
-  return { request, rowsKey, sample };
+  return { request, displayed, rowsKey, sample };
 }
 
 /**
@@ -39,14 +42,15 @@ export async function currentRequest(grid) {
  * @param {GridRequest} request
  */
 export function fetchPage(grid, request) {
-  return (needsQuery(grid, 0) ? queriedPage : precomputedPage)(grid, request);
+  // Groups are made from all the rows, which are then fetched once for each state.
+  return (needsQuery(grid, 0) && !grid.outline ? queriedPage : precomputedPage)(grid, request);
 }
 
 /**
- * Returns the positions of the columns that a grid shows. Those of a pivot depend on the inputs.
+ * Returns the positions of the columns that a grid has. Those of a pivot depend on the inputs.
  * @param {GridView} grid
  */
-export async function visibleColumns(grid) {
+export async function presentColumns(grid) {
   const absent = new Set(grid.optional);
   if (grid.optional) {
     for (const [name] of await datasetRows(grid, grid.datasets.length - 1)) {

@@ -21,7 +21,8 @@ const MAX_DATE_WORDS = 6;
 export function parseSearch(text, columns, visible, locale) {
   const dateShapes = visible.map((position) => columns[position]).filter(({ grain }) => grain)
     .flatMap((column) => SAMPLE_DAYS.map((day) => shapeOf(foldText(formatValue(day, column, locale)), locale)));
-  const isPartOfDate = (/** @type {string} */ part) => dateShapes.some((shape) => shape.includes(shapeOf(part, locale)));
+  /** @param {string} part */
+  const isPartOfDate = (part) => dateShapes.some((shape) => shape.includes(shapeOf(part, locale)));
   const words = splitWords(foldText(text), isPartOfDate, locale).map((word) => {
     const forms = wordForms(word, locale);
     const positions = visible.filter((position) => forms.some((form) => mayContain(columns[position], form, locale)));
