@@ -1,5 +1,7 @@
 // Keeps a grid's sort, search and page in the browser's history entry, so that they outlast Back and a reload.
 
+import { shownId } from "../variants.js";
+
 /** @import { GridSettings, GridView } from "../types.js" */
 
 /** @param {GridView} grid */
@@ -22,11 +24,11 @@ export function savedSettings(grid) {
 }
 
 /**
- * The grids that a `for` repeats share an id, so they are numbered.
+ * The grids that a `for` repeats, or that a grain chooses among, share an id, so they are numbered.
  * @param {GridView} grid
  */
 function historyKey({ element }) {
-  const id = element.dataset.viz;
-  const namesakes = [...document.querySelectorAll("figure")].filter(({ dataset }) => dataset.viz === id);
+  const id = shownId(element);
+  const namesakes = [...document.querySelectorAll("figure")].filter((figure) => shownId(figure) === id);
   return `grid ${id} ${namesakes.indexOf(element)}`;
 }
