@@ -19,13 +19,14 @@ from dmgen.views.columns import (
     hide_midnight,
     is_identifier_column,
 )
+from dmgen.views.grid_cells import SHADED_KINDS
 from dmgen.views.links import resolve_link
 from dmgen.views.view import ViewContext
 from dmgen.views.view_data import Dataset, JsonRow
 
 _NO_STYLE: Any = {}
 # The entries of a style that the page script gets as they are, by their names there.
-_CELL_STYLES = {"heading": "heading", "scale": "scale", "totalLabel": "total_label", "hasTrend": "has_trend"}
+_CELL_STYLES = {"heading": "heading", "totalLabel": "total_label", "hasTrend": "has_trend"}
 
 
 def describe_columns(visual: Visual, context: ViewContext) -> list[DisplayColumn]:
@@ -53,6 +54,8 @@ def cell_options(visual: Visual, dataset: Dataset, context: ViewContext) -> list
     is_styled = outline or any("cell" in style for style in styles)
     ranked = None if is_styled else _ranking_column(columns[: len(styles)], states)
     cells = []
+    # Scales are numbered, since the column that names one may be hidden.
+    scales: dict[str, int] = {}
     for index, (column, style) in enumerate(zip(columns, styles, strict=False)):
         kind = style.get("cell", "bar" if index == ranked else "text")
         align_decimals(column, (row[index] for row in rows))
@@ -66,6 +69,8 @@ def cell_options(visual: Visual, dataset: Dataset, context: ViewContext) -> list
         classes.append("unbroken" if align == "number" and re.fullmatch(r"\S+-\S+", column["title"]) else None)
         cell = {"kind": kind, "downIsGood": style.get("down_is_good", False), "align": " ".join(filter(None, classes))}
         cell |= {key: style[name] for key, name in _CELL_STYLES.items() if name in style}
+        if "scale" in style and kind in SHADED_KINDS:
+            cell["scale"] = scales.setdefault(style["scale"], index)
         if kind == "sparkline" and (item := dataset.result.fields[index].type.item):
             cell["item"] = describe_column(Field("", item), None, style.get("format"))
         if column["name"] in visual.options.get("drill", ()):

@@ -136,7 +136,7 @@ class _Tracer:
     """Rebuilds the steps of one plan, back to each grouping or table."""
 
     def __init__(self, plan: Plan) -> None:
-        self._names = (f"{steps.HIDDEN_PREFIX}{plan.digest.hex()[:8]}.{number}" for number in count())
+        self._names = (f"{steps.HIDDEN_PREFIX}{plan.digest.hex()[:8]}_{number}" for number in count())
 
     def trace(self, plan: Plan) -> Trace:
         match plan:

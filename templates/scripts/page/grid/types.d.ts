@@ -13,8 +13,8 @@ export interface GridCell {
   drills?: boolean;
   /** The heading that it shares with its neighbours. */
   heading?: string;
-  /** Columns with the same name here share the range of their bars or shades. */
-  scale?: string;
+  /** Columns with the same number here share the range of their bars or shades. */
+  scale?: number;
   /** The text in the last row, in place of "Total". */
   totalLabel?: string;
   /** Whether its sparklines come from a summary. Its own values are then null. */
