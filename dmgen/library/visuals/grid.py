@@ -14,6 +14,7 @@ from dmgen.language.evaluation.interpolation import split_text
 from dmgen.language.evaluation.scope import RowScope
 from dmgen.language.evaluation.values import GridField, ListValue, Scalar
 from dmgen.library.visuals import grid_fields
+from dmgen.library.visuals.drill import with_drill
 from dmgen.library.visuals.grid_fields import Style, pivot_headings
 from dmgen.library.visuals.grid_lineage import trace_table
 from dmgen.library.visuals.grid_summaries import SummaryPlanner, level_scope, subtotal_scope
@@ -26,7 +27,19 @@ from dmgen.plan.types import BOOL, NULL
 
 FUNCTIONS = FunctionGroup("Visualizations")
 
-_OPTIONS = ("columns", "link", "rows", "search", "totals", "row_totals", "groups", "open", "subtotals", "freeze")
+_OPTIONS = (
+    "columns",
+    "link",
+    "rows",
+    "search",
+    "totals",
+    "row_totals",
+    "groups",
+    "open",
+    "subtotals",
+    "freeze",
+    "drill",
+)
 _PAGE_SIZE = 20
 # Headings and subtotals take up lines, and a statement should stay on one page.
 _GROUPED_PAGE_SIZE = 100
@@ -39,6 +52,7 @@ _MAX_SUBTOTALS = 20
 def grid(call: Call, table: Argument, *fields: Argument, **named: Argument) -> Visual:
     """A table that viewers can sort and search, `rows` (20) to a page. It shows every column, or those listed in
     `columns`; a `Field` styles one. `link` makes a link of each row. `freeze = true` keeps the headings in view.
+    `drill` lists the columns of the rows that a viewer can open from a cell.
 
     `totals` is true, or the columns that get a total. Each is computed from the rows behind the table, so that of a
     mean is their mean. `row_totals` adds a column with the total of a pivot's columns, or of those listed. `groups`
@@ -82,7 +96,8 @@ def grid(call: Call, table: Argument, *fields: Argument, **named: Argument) -> V
         lines = [(each.name, _position(each.style["subtotal"], columns)) for each in subtotals]
         outline = {"levels": levels, "label": label, "subtotals": lines, "sort": _sort_by_total(plan, styles)}
         options |= {"outline": outline | _folding(named, levels)}
-    return make_visual(call, named, {"data": steps.select(plan, columns), **planner.tables}, options)
+    visual = make_visual(call, named, {"data": steps.select(plan, columns), **planner.tables}, options)
+    return with_drill(visual, named.get("drill"), grid)
 
 
 FUNCTIONS.add("Field")(grid_fields.field)
