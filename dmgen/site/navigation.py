@@ -95,7 +95,7 @@ def program_summary(program: Program) -> str:
     """Return the plain sentence that a program starts with, or else the titles on its first page, outside branches."""
     visuals = [block for block in program.pages[0].body if isinstance(block, Visual) and block.kind != "SidePanel"]
     opening = visuals[0].texts["body"].parts[:1] if visuals and visuals[0].kind == "Markdown" else ()
-    if sentence := re.match(r"([^.!?*_`#\[\]<|]+[.!?])(?:\s|$)", str(*opening)):
+    if sentence := re.match(r"([^.!?。*_`#\[\]<|]+(?:[.!?](?=\s|$|\[\^)|。))", str(*opening)):
         return " ".join(sentence[1].split())
     inner = (each for block in visuals for each in (block, *block.children) if isinstance(each, Visual))
     titles = (each.texts["title"] for each in inner if "title" in each.texts)

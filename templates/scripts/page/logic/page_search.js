@@ -8,7 +8,7 @@ import { foldText } from "./search.js";
 const searchTexts = new WeakMap();
 
 /**
- * Returns the pages that have every word in their title or program. Exact titles come first, then prefixes.
+ * Returns the pages that have every word in their title or their place in the menu. Exact titles come first, then prefixes.
  * @param {SearchEntry[]} pages
  * @param {string} query Folded and trimmed.
  */
@@ -18,8 +18,8 @@ export function searchPages(pages, query) {
   /** @type {SearchEntry[][]} */
   const [exact, prefixed, others] = [[], [], []];
   for (const entry of pages) {
-    const [title, , program] = entry;
-    const text = searchTexts.get(entry) ?? foldText(`${title} ${program}`);
+    const [title, , place] = entry;
+    const text = searchTexts.get(entry) ?? foldText(`${title} ${place}`);
     searchTexts.set(entry, text);
     if (!words.every((word) => text.includes(word))) continue;
     const folded = foldText(title);

@@ -30,8 +30,8 @@ export async function showResults(field) {
  * @param {number} shown
  */
 function renderResults(list, matches, shown) {
-  list.innerHTML = matches.slice(0, shown).map(([title, url, program]) => {
-    const detail = program === title ? "" : ` <small>${escapeHtml(program)}</small>`;
+  list.innerHTML = matches.slice(0, shown).map(([title, url, place]) => {
+    const detail = place && ` <small>${escapeHtml(place)}</small>`;
     return `<a href="${escapeHtml(page.root + url)}">${escapeHtml(title)}${detail}</a>`;
   }).join("");
   updateSharedLinks(list);
