@@ -56,6 +56,8 @@ class PageAnchors:
 
     def resolve(self, html: str) -> str:
         """Point each link in the page's content that names a heading at that heading's id."""
+        if not self._links:
+            return html
         return _ANCHOR_LINK.sub(lambda match: fragment_url(self._target(unquote(match[0])))[1:], html)
 
     def require_targets(self, page: bytes) -> None:

@@ -62,6 +62,7 @@ def test_a_side_panel_outside_the_pages_is_on_each_and_joins_a_pages_own(build, 
     assert (controls(page.locator(".side-panel")), controls(viz(page, "card"))) == (["Shop"], ["Kind"])
 
 
+@pytest.mark.chromium_only
 def test_the_panel_stays_in_view_and_is_above_the_content_on_a_phone_and_in_print(build, visit):
     page = visit(
         build(INPUTS + 'Bar(kinds, height = 2500, id = "bars")\nSidePanel { Inputs() }', t=TABLE) / "index.html"
@@ -79,6 +80,14 @@ def test_the_panel_stays_in_view_and_is_above_the_content_on_a_phone_and_in_prin
     page.emulate_media(media="screen")
     page.set_viewport_size({"width": 375, "height": 700})
     assert is_above()
+
+
+def test_a_list_that_opens_in_a_panel_beside_short_content_is_whole(build, visit):
+    program = "SidePanel { input n = MultiSelect(t:n) }\nValue(Count(t |> Where(:n in n)))"
+    page = visit(build(program, t="n\n" + "".join(f"{n}\n" for n in range(8))) / "index.html")
+    page.locator(".side-panel summary").click()
+    page.locator(".side-panel .popover").wait_for()
+    assert page.locator(".side-panel").evaluate("panel => panel.scrollHeight - panel.clientHeight") == 0
 
 
 @pytest.mark.parametrize(

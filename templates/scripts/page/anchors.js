@@ -24,16 +24,20 @@ export function listenToAnchors() {
 
 /** Shows the heading or the view that the URL names, where the browser does not: in a closed tab, for example. */
 function revealAnchor() {
-  const name = new URLSearchParams(`=${location.hash.slice(1)}`).get("")?.toLowerCase().replaceAll(" ", "-");
-  if (!name) return;
-  const named = findAll(document, "main :is([data-anchor][id], [data-viz])").filter((each) => !isInHiddenBranch(each));
-  const idOf = (/** @type {HTMLElement} */ each) => (each.id || (each.dataset.viz ?? "")).toLowerCase();
   const exact = findAll(document, ":target")[0];
-  if (exact?.offsetParent) return;
-  // The first heading of this name may be in a hidden branch, and a reserved name has a prefix.
-  const target = exact && !isInHiddenBranch(exact) ? exact : named.find((each) => idOf(each) === name) ??
-    named.find((each) => idOf(each).replace(/^section-|-\d+$/g, "") === name);
+  const name = comparable(new URLSearchParams(`=${location.hash.slice(1)}`).get(""));
+  if (!name || exact?.offsetParent) return;
+  const shown = findAll(document, "main :is([data-anchor][id], [data-viz])").filter((each) => !isInHiddenBranch(each));
+  // A heading's id may differ from its words: it has no value that an input changes, and may have gained a number.
+  const target = exact && !isInHiddenBranch(exact) ? exact
+    : shown.find((each) => comparable(each.dataset.viz ?? each.textContent) === name) ??
+      shown.find((each) => comparable(each.id.replace(/-\d+$/, "")) === name);
   if (!target) return;
   openTabsAround(target);
   target.scrollIntoView();
+}
+
+/** @param {string | null} name */
+function comparable(name) {
+  return name?.toLowerCase().replace(/[^\p{L}\p{N}]/gu, "");
 }

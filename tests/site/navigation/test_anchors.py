@@ -118,6 +118,20 @@ def test_a_link_reaches_closed_tabs_views_and_the_branch_that_is_shown(build, vi
     assert is_in_sight(visit((site / "index.html").as_uri() + "#method").locator("#method"))
 
 
+def test_a_link_finds_a_heading_in_a_loop_that_an_input_decides(build, visit):
+    program = f"""
+        input least = Choice([1, 2])
+        names = t |> Where(:n >= least)
+        for name in names:name {{ "[{{name}}](#{{name}})" }}
+        {TALL}
+        for name in names:name {{ "## {{name}}" }}
+    """
+    page = visit(build(program, t=TABLE) / "index.html", "least=2")
+    page.get_by_role("link", name="Köln").click()
+    page.wait_for_function("scrollY > 0")
+    assert is_in_sight(page.get_by_role("heading", name="Köln"))
+
+
 def test_a_link_to_a_missing_anchor_is_an_error(build_error):
     said = build_error('"## Method"\n"See [it](#metod)."')
     assert "index.dm:2:1: error: This link leads to `#metod`" in said and "did you mean `#method`" in said

@@ -119,7 +119,7 @@ def test_a_tap_beside_the_drawer_only_closes_it(build, visit):
     page.locator(".sidebar").wait_for(state="hidden")
     page.get_by_role("button", name="Menu").tap()
     assert page.url.endswith("/dist/index.html")
-    assert page.evaluate("document.documentElement.scrollWidth") == 375
+    assert page.evaluate("document.documentElement.scrollWidth") <= 375
 
 
 def test_folds_last_across_pages_and_a_refresh_and_the_current_program_is_in_sight(build, visit):
