@@ -121,14 +121,18 @@ export async function render(chart) {
 }
 
 /** @param {ChartView} chart */
-export async function print(chart) {
+export function print(chart) {
   const { makeMarks } = chart;
-  if (!makeMarks || isInHiddenBranch(chart.element)) return;
-  const vega = await loadVega();
-  await addPaperCopies(chart, async (copy) => {
-    copy.points = undefined;
-    await draw(copy, vega, makeMarks());
+  const { vega } = window;
+  if (!makeMarks || !vega || isInHiddenBranch(chart.element)) return;
+  addPaperCopies(chart, (plot, size) => {
+    const copy = { ...chart, plot, size, vegaView: undefined, drawnSize: "", drawnColors: undefined, points: undefined };
+    const view = updateView(copy, vega, makeMarks());
+    // `run` lays the chart out at once, but has no public way to render it before a promise resolves.
+    view.resize().run().initialize(plot)._renderer.render(view.scenegraph().root);
+    tidyDrawing(plot);
     renderSelection(copy);
+    return view;
   });
 }
 
@@ -138,10 +142,25 @@ export async function print(chart) {
  * @param {Mark[][]} marksByLayer
  */
 async function draw(chart, vega, marksByLayer) {
-  const { plot, size } = chart;
   const isFirstDraw = !chart.vegaView;
-  const view = (chart.vegaView ??= new vega.View(vega.parse(chart.spec), { renderer: "svg", hover: chart.isCustom }));
+  const view = updateView(chart, vega, marksByLayer);
+  // The first draw is in a detached element, so that the build's SVG stays until its replacement is complete.
+  if (isFirstDraw) view.initialize(create("div"));
+  await view.resize().runAsync();
+  const container = view.container();
+  if (container.parentNode !== chart.plot) chart.plot.replaceChildren(container);
+  tidyDrawing(container);
+}
 
+/**
+ * Returns a chart's Vega view, with these marks and the chart's size. It is created on first use.
+ * @param {ChartView} chart
+ * @param {Vega} vega
+ * @param {Mark[][]} marksByLayer
+ */
+function updateView(chart, vega, marksByLayer) {
+  const { plot, size } = chart;
+  const view = (chart.vegaView ??= new vega.View(vega.parse(chart.spec), { renderer: "svg", hover: chart.isCustom }));
   const allMarks = marksByLayer.flat();
   const colors = assignColors(chart, allMarks, model);
   if (!chart.isCustom) {
@@ -161,12 +180,11 @@ async function draw(chart, vega, marksByLayer) {
     view.signal("box", width);
     if (plot.matches(".fitted")) view.width(width).height(height);
   }
+  return view;
+}
 
-  // The first draw is in a detached element, so that the build's SVG stays until its replacement is complete.
-  if (isFirstDraw) view.initialize(create("div"));
-  await view.resize().runAsync();
-  const container = view.container();
-  if (container.parentNode !== plot) plot.replaceChildren(container);
+/** @param {HTMLElement} container */
+function tidyDrawing(container) {
   // Vega refers to a gradient by the page's whole URL, which changes with the inputs.
   for (const name of ["fill", "stroke"]) {
     for (const shape of findAll(container, `[${name}*="#gradient"]`)) {

@@ -1,9 +1,10 @@
-// Lays charts out for paper. A script cannot learn the paper's size, and the viewer may change it in the preview. So each
-// chart is drawn for both orientations, and styles/print.css shows one and scales it by the last few percent.
+// Lays charts out for paper. A script cannot learn the paper's size, and the viewer may change it in the preview. So
+// each chart is drawn for both orientations, and styles/print.css shows one and scales it by the last few percent.
 
 import { create, find, findAll } from "../dom.js";
+import { stripEdges } from "./strips.js";
 
-/** @import { ChartView } from "../types.js" */
+/** @import { ChartView, VegaView } from "../types.js" */
 
 /** @typedef {{ name: string, width: number, maxPlotHeight: number }} Paper */
 
@@ -28,40 +29,45 @@ const MAX_SQUEEZE = 1.4;
 /**
  * Adds a chart's drawings for paper.
  * @param {ChartView} chart
- * @param {(copy: ChartView) => Promise<void>} draw Draws a copy of the chart that has its own plot and size.
+ * @param {(plot: HTMLElement, size: [number, number]) => VegaView} draw Draws the chart in another plot.
  */
-export async function addPaperCopies(chart, draw) {
-  const { plot } = chart;
-  const isFitted = plot.matches(".fitted");
-  const copies = await Promise.all(PAPERS.map(async (paper) => {
+export function addPaperCopies({ plot }, draw) {
+  for (const paper of PAPERS) {
     const width = Math.floor(widthOnPaper(plot, paper));
-    const height = isFitted ? plotHeight(plot, width, paper) : 0;
-    /** @type {ChartView} */
-    const copy = { ...chart, plot: create("div", { className: plot.className }), size: [width, height] };
-    copy.vegaView = copy.drawnSize = copy.drawnColors = undefined;
-    await draw(copy);
-    return scalableDrawing(copy, paper);
-  }));
-  plot.before(...copies);
+    const copy = create("div", { className: plot.className });
+    const view = draw(copy, [width, plot.matches(".fitted") ? plotHeight(plot, width, paper) : 0]);
+    plot.before(scalableDrawing(copy, view, width, paper));
+    view.finalize();
+  }
 }
 
 /**
- * Returns a drawn chart as an element that can be scaled, with the band of its selection.
- * @param {ChartView} chart
+ * Returns a drawn plot as an element that scales with the paper, with the band of its selection.
+ * @param {HTMLElement} plot
+ * @param {VegaView} view
+ * @param {number} room The width that it was drawn for.
  * @param {Paper} paper
  */
-function scalableDrawing({ plot, vegaView }, paper) {
+function scalableDrawing(plot, view, room, { name, maxPlotHeight }) {
   const svg = find(plot, "svg");
-  const [width, height] = ["width", "height"].map((name) => Number(svg.getAttribute(name)));
+  const [width, height] = ["width", "height"].map((side) => Number(svg.getAttribute(side)));
   const brushes = findAll(plot, ".brush");
   for (const { style } of brushes) {
-    for (const [name, whole] of Object.entries({ left: width, width, top: height, height })) {
-      style.setProperty(name, `${(100 * parseFloat(style.getPropertyValue(name))) / whole}%`);
+    for (const [side, whole] of Object.entries({ left: width, width, top: height, height })) {
+      style.setProperty(side, `${(100 * parseFloat(style.getPropertyValue(side))) / whole}%`);
     }
   }
-  const drawing = create("div", { className: `on-paper drawing ${paper.name}` });
-  drawing.append(svg, ...brushes);
-  vegaView?.finalize();
+  // A browser would cut a tall chart anywhere, or print other content over it, so it gets strips to break between.
+  const cuts = height > maxPlotHeight ? stripEdges(view, height, maxPlotHeight) : [0, height];
+  const strips = cuts.slice(1).map((bottom, index) => {
+    const strip = /** @type {Element} */ (svg.cloneNode(true));
+    strip.setAttribute("viewBox", `0 ${cuts[index]} ${width} ${bottom - cuts[index]}`);
+    strip.setAttribute("height", String(bottom - cuts[index]));
+    return strip;
+  });
+  const drawing = create("div", { className: `on-paper drawing ${name}${strips.length > 1 ? " strips" : ""}` });
+  drawing.style.width = `${Math.min(100, (100 * width) / room)}%`;
+  drawing.append(...strips, ...brushes);
   return drawing;
 }
 
@@ -102,7 +108,7 @@ function cellsOf(row) {
 }
 
 /**
- * Returns the widths of a row's columns: in the author's shares if every cell then fits, and else as many equal ones as do.
+ * Returns the widths of a row's columns: the author's shares if every cell then fits, or else the most equal ones.
  * @param {HTMLElement} row
  * @param {Element[]} cells
  * @param {number} width
@@ -116,7 +122,8 @@ function columnWidths(row, cells, width) {
     const unit = (width - GAP * (each.length - 1)) / each.reduce((sum, share) => sum + share);
     return each.map((share) => share * unit);
   });
-  return layouts.find((widths) => cells.every((cell, index) => widths[index % widths.length] >= minWidth(cell))) ?? [width];
+  const needs = cells.map(minWidth);
+  return layouts.find((widths) => needs.every((need, index) => widths[index % widths.length] >= need)) ?? [width];
 }
 
 /** @param {Element} cell */

@@ -1,40 +1,34 @@
 // Prepares the page for printing, and undoes that afterwards. styles/print.css does the rest.
 //
-// The browser prints as soon as `beforeprint` and its promises' callbacks have run, so nothing here may wait for a file,
-// a timer or the worker.
+// The browser prints as soon as `beforeprint` returns, so nothing here may wait, not even for a resolved promise.
 
 import { create, findAll } from "../dom.js";
 import { translate } from "../logic/words.js";
 import { handlerOf } from "../scripts.js";
-import { ready } from "../url.js";
 import { views } from "../views.js";
 
 export function listenToPrinting() {
-  let isPrepared = false;
-  addEventListener("beforeprint", () => isPrepared || prepare());
+  addEventListener("beforeprint", prepare);
   addEventListener("afterprint", removeCopies);
-  // Within a script's call, the browser would print before the callbacks of any promise have run.
-  const { print } = window;
-  window.print = async () => {
-    await ready().catch(() => {});
-    await prepare();
-    isPrepared = true;
-    print();
-    isPrepared = false;
-  };
 }
 
 function prepare() {
   removeCopies();
-  const className = "on-paper section-title";
-  for (const tab of findAll(document, "[role=tab]")) {
-    document.getElementById(tab.getAttribute("aria-controls") ?? "")
-      ?.prepend(create("h2", { className, textContent: tab.textContent }));
-  }
   const textContent = translate("This page was still loading, so its numbers are left out. Print it again.");
   document.querySelector("main[aria-busy], .awaiting-inputs main")
     ?.prepend(create("p", { className: "on-paper note warning", textContent }));
-  return Promise.allSettled(views.map((view) => handlerOf(view)?.print?.(view)));
+  const panels = findAll(document, "[role=tabpanel]");
+  for (const panel of panels) {
+    const name = document.getElementById(panel.getAttribute("aria-labelledby") ?? "")?.textContent;
+    panel.prepend(create("h2", { className: "on-paper section-title", textContent: name }));
+    // A grid measures its columns, which it cannot do while it is hidden.
+    panel.style.display = "block";
+  }
+  try {
+    for (const view of views) handlerOf(view)?.print?.(view);
+  } finally {
+    for (const panel of panels) panel.style.display = "";
+  }
 }
 
 function removeCopies() {
