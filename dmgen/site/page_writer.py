@@ -25,13 +25,14 @@ from dmgen.settings.project import ProjectSettings
 from dmgen.site import sizing, templating
 from dmgen.site.freshness import Freshness
 from dmgen.site.menu import Menu
-from dmgen.site.navigation import PageLink, Section, breadcrumbs, publish_search_index
+from dmgen.site.navigation import PageLink, Section, breadcrumbs
 from dmgen.site.output import PublishedView, Site
 from dmgen.site.page_queries import PageQueries
 from dmgen.site.parts import ControlsPart, PageRenderer
 from dmgen.site.prepare import PreparedPage, start_queries
 from dmgen.site.project_files import ProjectFiles
 from dmgen.site.routes import Route, program_folder, relative_root
+from dmgen.site.search_index import publish_search_index
 from dmgen.site.user_cache import vega_bundle
 from dmgen.views.charts.chart import ChartView
 from dmgen.views.columns import describe_column
@@ -96,7 +97,7 @@ class PageWriter:
     @cached_property
     def _search(self) -> object:
         """The search index. It is published with the first page, once the files that it links are known."""
-        return publish_search_index(self._menu.sections, self.site, self.single_file)
+        return publish_search_index(self._menu, self.site, self.single_file)
 
     def shared_data(self, name: str, value: object) -> object:
         """Publish a value that pages share. Return the path of its file or, for single files, the value itself."""

@@ -102,7 +102,7 @@ export type Loadable<T> = T | string;
 /** A slice is the rows of one dataset for one state of its inputs. The key is "dataset:states". */
 export type Slices = Record<string, Loadable<Row[]>>;
 
-export type SearchEntry = [title: string, url: string, program: string];
+export type SearchEntry = [title: string, url: string, place: string];
 
 /** The content of the `#dmgen-page` element. The home page has no model, and none of the fields after it. */
 export interface PageData {
