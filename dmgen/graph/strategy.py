@@ -258,8 +258,9 @@ def _leaves_few_states(
     listed = in_dependency_order(each for each in parameters if each in enumerated or not each.is_input)
     if any(not each.parameters <= set(listed) or not domains[each].is_listed for each in listed):
         return False
-    # A single list of options has no limit, because its states grow no faster than the list.
-    is_one_list = len(enumerated) <= 1 and all(each.kind not in _WIDE_KINDS for each in enumerated)
+    # A single list of options has no limit, because its states grow no faster than the list. A slider has one,
+    # because each of its states may need most of the rows.
+    is_one_list = len(enumerated) <= 1 and not any(each.kind in _WIDE_KINDS or each.step for each in enumerated)
     return is_one_list or _count_states(listed, domains, all_pages=all_pages) <= MAX_STATES
 
 

@@ -35,6 +35,7 @@ export function prefetchNearControls() {
  */
 export async function datasetRows(view, index) {
   const rows = await (needsQuery(view, index) ? queriedRows(view, index) : loadSlice(view, index, ""));
+  if (view.script === "text") return withPickedPresets(view, rows);
   const filling = view.gaps?.[index];
   return filling ? fillGaps(rows, filling) : rows;
 }
@@ -69,9 +70,8 @@ export async function queryDataset(view, index, options) {
  * @param {number} index
  */
 export function choicesKey(view, index) {
-  const { inputs, query } = view.datasets[index];
-  return [...inputs, ...(query?.inputs ?? [])].map(inputNamed)
-    .map((input) => (isAtDefault(input) ? "" : `|${input.name}=${input.chosen}`)).join("");
+  return inputsOf(view, index)
+    .map((input) => (isAtDefault(input) ? "" : `|${input.name}=${input.chosen}`) + (input.synonyms ?? "")).join("");
 }
 
 /** @param {View} view */
@@ -86,6 +86,25 @@ export function allDatasetRows(view) {
  */
 export async function visibleTables(view) {
   return handlerOf(view)?.tables?.(view) ?? [{ columns: view.datasets[0].columns, rows: await datasetRows(view, 0) }];
+}
+
+/**
+ * @param {View} view
+ * @param {number} index
+ */
+function inputsOf(view, index) {
+  const { inputs, query } = view.datasets[index];
+  return [...inputs, ...(query?.inputs ?? [])].map(inputNamed);
+}
+
+/**
+ * Two presets may have the same dates, and so the same state. A text then names the one that the viewer picked.
+ * @param {View} text
+ * @param {Row[]} rows
+ */
+function withPickedPresets(text, rows) {
+  const picked = new Map(inputsOf(text, 0).flatMap(({ synonyms }) => (synonyms ? [synonyms] : [])));
+  return rows.map((row) => row.map((value) => picked.get(String(value)) ?? value));
 }
 
 /**

@@ -97,6 +97,7 @@ def test_in_words(days, control, expected):
         ('ToTime(t:d), presets = ["year to date"]', "when - 1y", "2023-01-01 to 2023-03-15"),
         ('t:d, step = "month", presets = [3mo]', "Previous(when)", "2023-10 to 2023-12"),
         ('t:d, step = "quarter", presets = ["last year"]', "when + 0y", "2023-Q1 to 2023-Q4"),
+        ('ToTime(t:d), step = "hour", presets = [2h]', "when + 0h", "2024-03-14 23:00 to 2024-03-15 00:00"),
         ('t:d, step = "week", presets = ["last week"]', "when - 1w", "2024-02-26 to 2024-03-03"),
     ],
 )

@@ -127,3 +127,8 @@ def test_a_threshold_hides_what_no_state_shows(project, view, pay):
 def test_rows_that_a_branch_keeps_a_slider_from_reaching_need_consent(project):
     view = "input n = Slider(1, 6)\nif n < 2 { Grid(s |> Top(n, by = :pay) |> Select(:note)) }"
     assert "publish" in Payroll(project).error(view)
+
+
+def test_a_slider_of_many_steps_is_never_precomputed(project):
+    view = "input n = Slider(max = 5000)\nValue(Median(Where(t, :hours > n):pay))"
+    assert "give `n` a longer `step`" in Payroll(project).error(view)

@@ -48,6 +48,21 @@ def preset(rng):
     return [length], f":day > newest - {length} and :day <= newest" if length else "true"
 
 
+def preset_or_span(rng):
+    this_year = ["year to date"], "Year(:day) == Year(newest)"
+    return rng.choice([preset(rng), this_year, span("day", DAYS, "@")(rng)])
+
+
+def threshold(rng):
+    least = rng.randrange(-10, 80) / 2
+    return [least], f":price >= {least}"
+
+
+def typed(rng):
+    text = rng.choice(["", "M 1", "2", "none"])
+    return [text], f'Contains(Lower(:item), "{text.lower()}")'
+
+
 ITEMS = [f"item {number}" for number in range(24)]
 MONTHS = [f"{year}-{month:02}" for year in (2016, 2017) for month in range(1, 13)]
 DAYS = [str(FIRST_DAY + timedelta(days)) for days in range(5, 700, 7)]
@@ -59,6 +74,11 @@ CONTROLS = {
     "days": Control("DateRange(sales:day, default = @2017)", ":day in days", span("day", DAYS, "@")),
     "sizes": Control("Range(sales:units, step = 5)", ":units in sizes", span("units", [0, 5, 10, 15, 20])),
     "recent": Control("DateRange(sales:day, presets = [30d, 6mo])", ":day in recent", preset),
+    "when": Control(
+        'DateRange(sales:day, step = "day", presets = [30d, 6mo, "year to date"])', ":day in when", preset_or_span
+    ),
+    "least": Control("Slider(min = -5, max = 40, step = 0.5, default = 3)", ":price >= least", threshold),
+    "text": Control("Search(sales:item)", ":item in text", typed),
 }
 PUBLISH = 'publish = "all groups"'
 # These suit any inputs with no further consent.
@@ -175,7 +195,9 @@ def go_to(page, query):
         (["shop"], [IN_SQL]),
         (["items", "shop"], FROM_GROUPS),
         (["days", "items", "recent"], FROM_GROUPS),
+        (["when", "least"], FROM_GROUPS),
         (["days", "items", "recent", "shop"], FROM_GROUPS + FROM_ROWS),
+        (["when", "least", "text", "shop"], FROM_GROUPS + FROM_ROWS),
     ],
     ids=lambda value: "+".join(value) if len(value[0]) < 10 else "",
 )
@@ -267,5 +289,6 @@ def test_a_text_names_the_choice(project, visit):
     assert "items is All." in page.inner_text("main")
     go_to(page, "shop=O'Hare&items=item 3&items=item 10&months=2016-02..2016-05&sizes=5..15&recent=6mo&days=2016-03")
     text = page.inner_text("main")
-    for words in ["O'Hare.", "item 10, item 3.", "Feb 2016 to Apr 2016.", "5 to 14.", "6mo.", "Mar 1, 2016 to Mar 31"]:
+    spans = ["Feb 2016 to Apr 2016.", "5 to 14.", "Last 6 months.", "Mar 1, 2016 to Mar 31"]
+    for words in ["O'Hare.", "item 10, item 3.", *spans]:
         assert f" is {words}" in text

@@ -47,7 +47,7 @@ def lone_thresholds(conditions: Sequence[Expr], definitions: Mapping[str, Expr])
 
     The slider's loosest state then shows all the rows that are stored, and each further state takes one step away.
     """
-    found = set()
+    found: set[Expr] = set()
     for condition in conditions:
         match condition:
             case Apply(args=(Ref(name=name), chosen)) if slider := chosen_slider(chosen):

@@ -116,7 +116,7 @@ function showSpan(input, chosen) {
     setValue(field, steps[end]?.key ?? "");
   });
   element.querySelector(".all")?.setAttribute("aria-pressed", String(!chosen.length));
-  const preset = input.presets && showPreset(input, input.presets, chosen);
+  const preset = input.presets && showPreset(input, chosen);
   if (!chosen.length) return "";
   const inWords = input.excludesEnd
     ? translate("{first} to under {last}", { first, last })
@@ -125,16 +125,24 @@ function showSpan(input, chosen) {
 }
 
 /**
- * Selects the preset that has exactly the chosen steps, and returns its label. Among several, the one that the viewer
- * named wins, and then the default.
+ * Returns the presets that have exactly the chosen steps: first the one that a query names, and last the one to show.
+ * A query prefers the default, and the viewer may have picked another.
  * @param {InputView} input
- * @param {[name: string, label: string][]} presets
  * @param {number[]} chosen
  */
-function showPreset(input, presets, chosen) {
-  const matching = presets.filter(([name]) => String(parseChoice(input, [name])) === String(chosen));
+export function matchingPresets(input, chosen) {
+  const matching = (input.presets ?? []).filter(([name]) => String(parseChoice(input, [name])) === String(chosen));
   const named = (/** @type {unknown} */ wanted) => matching.find(([name]) => name === wanted);
-  const [name, label] = named(query.get(input.name)) ?? named(input.defaultPreset) ?? matching[0] ?? [];
+  return [named(input.defaultPreset) ?? matching[0], named(query.get(input.name))].filter((each) => each !== undefined);
+}
+
+/**
+ * Selects the preset that applies, and returns its label.
+ * @param {InputView} input
+ * @param {number[]} chosen
+ */
+function showPreset(input, chosen) {
+  const [name, label] = matchingPresets(input, chosen).at(-1) ?? [];
   /** @type {HTMLSelectElement} */
   const select = find(input.element, ".presets");
   select.value = chosen.length ? (name ?? "custom") : "";

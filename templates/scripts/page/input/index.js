@@ -3,7 +3,7 @@
 import { applyEarlyChanges, listenToControls } from "./changes.js";
 import { datasetRows, needsQuery } from "../data.js";
 import { create, findAll } from "../dom.js";
-import { fillFields, showChoice } from "./fields.js";
+import { fillFields, matchingPresets, showChoice } from "./fields.js";
 import { positionsWhere } from "../logic/arrays.js";
 import { isAtDefault, parseChoice } from "../logic/choices.js";
 import { translate } from "../logic/words.js";
@@ -32,6 +32,8 @@ export async function render(input) {
   }
   const unknown = unknownTexts(input);
   input.chosen = requestedChoice(input);
+  const [queried, picked = queried] = matchingPresets(input, input.chosen);
+  input.synonyms = queried === picked ? undefined : [queried[1], picked[1]];
   input.valid = unknown.length ? undefined : { query, texts: String(query.getAll(input.name)) };
   renderWarning(input, unknown);
   showChoice(input);

@@ -46,6 +46,8 @@ export interface InputState extends Pick<InputModel, "kind" | "column" | "preset
 export interface InputView extends InputModel, InputState, Mounted {
   /** The rows that `options` were decoded from. They are absent until they have loaded. */
   optionRows?: Row[];
+  /** The label that queries give the chosen span and that of the picked preset, if they differ. */
+  synonyms?: [queried: string, picked: string];
   /** The query string of its latest render, and the values there, if they were all options. */
   valid?: { query: URLSearchParams; texts: string };
   /** The warning that the URL names no existing option. */
