@@ -225,8 +225,8 @@ export interface ViewHandler<Kind extends View = View> {
   tables?(view: Kind): Promise<Table[]>;
   /** Returns the tables for the CSV download, if they differ from those. */
   downloadedTables?(view: Kind): Promise<Table[]>;
-  /** Runs before printing, and may add elements of the class `on-paper`. It cannot wait for a file or the worker. */
-  print?(view: Kind): Promise<void>;
+  /** Runs before printing, and may add elements of the class `on-paper`. The browser waits for no promise. */
+  print?(view: Kind): void;
   /** Runs before a refresh removes a view. */
   unmount?(view: Kind): void;
   /** Runs after a refresh, and carries what the viewer has set up over to a view's successor. */
