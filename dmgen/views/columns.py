@@ -15,6 +15,7 @@ from dmgen.plan.value_format import DisplayColumn
 _IDENTIFIER_NAME = re.compile(
     r"(?:^|[\W_]|(?<=[a-z])(?=[A-Z]))(?i:id|year|yr|zip|zipcode|postcode|fips|code|port|no|number|key|phone|sku|isbn)$"
 )
+_WORDS = re.compile(r"[^\W_]+(?:[_ ][^\W_]+)*")
 _ACRONYMS = {"id", "url", "ip", "api", "cpu", "gdp", "http", "mpg", "sku", "usd", "eur"}
 
 
@@ -44,10 +45,14 @@ def is_identifier_column(name: str) -> bool:
 
 def default_title(name: str) -> str:
     """Turn `mean_score` into "Mean score". A name with punctuation other than `_` stays as it is."""
-    if not re.fullmatch(r"[^\W_]+(?:[_ ][^\W_]+)*", name):
-        return name
-    title = " ".join(word.upper() if word in _ACRONYMS else word for word in re.split("[_ ]", name))
-    return title[0].upper() + title[1:] if title.split()[0].islower() else title
+    title = spaced_name(name)
+    return title[0].upper() + title[1:] if _WORDS.fullmatch(name) and title.split()[0].islower() else title
+
+
+def spaced_name(name: str) -> str:
+    """Turn `order_id` into "order ID", for use within a title."""
+    words = re.split("[_ ]", name) if _WORDS.fullmatch(name) else [name]
+    return " ".join(word.upper() if word in _ACRONYMS else word for word in words)
 
 
 def has_automatic_decimals(column: DisplayColumn) -> bool:

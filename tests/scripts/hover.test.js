@@ -4,7 +4,7 @@ import { test } from "node:test";
 import { hoveredPoints, tooltipHtml } from "../../templates/scripts/page/logic/hover.js";
 import { ENGLISH, intColumn, textColumn } from "./fixtures.js";
 
-const point = (x, y, mark, rest) => ({ layer: 0, mapping: 0, x, y, mark: { $: {}, x, ...mark }, ...rest });
+const point = (x, y, mark, rest) => ({ layer: 0, mapping: 0, x, y, mark: { $: { layer: 0 }, x, ...mark }, ...rest });
 
 test("hovering by x gives every series at the nearest x of the nearest facet, nearest first", () => {
   const [high, low] = [point(10, 0, { facet: "a" }), point(10, 50, { facet: "a" })];
@@ -29,7 +29,7 @@ test("a tooltip lists one point's columns, or several series from the top down",
   const chart = {
     datasets: [{ columns: [textColumn(), intColumn()] }],
     layers: [{ mappings: [{ fields: { x: [0], y: [1] } }] }],
-    colors: [["low", "red"]],
+    legend: [["low", "red"]],
   };
   const low = point(0, 90, { series: "low" }, { row: ["<a>", 1] });
   const high = point(0, 10, { series: null }, { row: ["<a>", 2000] });

@@ -9,7 +9,7 @@ const COLUMNS = [textColumn(), intColumn("wins"), intColumn("losses")];
 const mapping = (series, position) => ({ series, fields: { y: [position, "number"], x: [0, "label"] } });
 
 function marksOf(mappings, rows, { columns = COLUMNS, incomplete = [], isSelected = null } = {}) {
-  const chart = { layers: [{ mappings, axis: 0 }], datasets: [{ columns }] };
+  const chart = { layers: [{ mappings, axis: 0, ordered: [] }], datasets: [{ columns }] };
   return layerMarks(chart, 0, { rows, incomplete }, isSelected, ENGLISH);
 }
 
@@ -42,17 +42,31 @@ test("a log scale gets no zero, and an author's spec gets times on the project's
   assert.deepEqual([mark.x, mark.y], ["2016-01-01T10:00:00Z", null]);
 });
 
-test("a new series takes its color from another chart, or else from the palette", () => {
-  const chart = { script: "chart", isCustom: false, colors: [["absent", "red"], ["a", "green"]] };
-  chart.datasets = [{ columns: COLUMNS }];
-  const views = [{ script: "grid" }, chart, { script: "chart", colors: [["b", "blue"]] }];
-  const model = { colors: 3, views, locale: ENGLISH };
-  const marks = ["b", "c", NULL_LABEL, "a", null].map((series) => ({ series }));
-  const colors = [["a", "green"], ["b", "blue"], ["c", "var(--series-1)"], [NULL_LABEL, "#9aa1ad"]];
-  assert.deepEqual(assignColors(chart, marks, model), colors);
-  assert.deepEqual(assignColors(chart, [{ series: "c" }], model), [["c", "var(--series-1)"]]);
+const colorsOf = (names, chart) => assignColors(
+  { isCustom: false, colors: [], palette: null, datasets: [{ columns: COLUMNS }], ...chart },
+  names.map((series) => ({ series })),
+  { colors: 6, locale: ENGLISH },
+);
+
+test("the series that the build saw come first, in its order and colors", () => {
+  const colors = [["absent", "red"], ["a", "green"], ["b", "blue"]];
+  assert.deepEqual(colorsOf([NULL_LABEL, "b", "a", null], { colors }), [...colors.slice(1), [NULL_LABEL, "#9aa1ad"]]);
+});
+
+test("a new series has a color that follows from its name, unless another has that", () => {
+  const [[, color]] = colorsOf(["c"]);
+  assert.deepEqual(colorsOf(["a", "c"], { colors: [["a", "green"]] })[1], ["c", color]);
+  assert.equal(new Set(colorsOf([..."abcdef"]).map(([, each]) => each)).size, 6);
+  assert.deepEqual(colorsOf(["c"], { palette: ["red"] }), [["c", "red"]]);
 });
 
 test("an author's spec without series colors gets none", () => {
-  assert.deepEqual(assignColors({ isCustom: true, colors: [] }, [{ series: "a" }], { colors: 3, views: [] }), []);
+  assert.deepEqual(colorsOf(["a"], { isCustom: true }), []);
+});
+
+test("listed categories come first, and the others as they appear", () => {
+  const layers = [{ mappings: [mapping(null, 1)], axis: 0, ordered: [["x", 0]] }];
+  const chart = { layers, datasets: [{ columns: COLUMNS }], orders: { x: ["b", "absent", "a"] } };
+  const marks = layerMarks(chart, 0, { rows: [..."zaybz"].map((name) => [name, 1]), incomplete: [] }, null, ENGLISH);
+  assert.equal(marks.map(({ x, x_rank: rank }) => x + rank).join(" "), "b0 a2 z3 z3 y4");
 });

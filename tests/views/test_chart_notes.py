@@ -27,7 +27,7 @@ SHAPES = {
 FILES = {"sites/shapes.json": json.dumps(SHAPES)}
 NOTES = {
     "Line(t, x = :d, y = :x": "Not shown: 1 point with no date.",
-    "Area(t, x = Day(:d), y = Sum(:y)": "Not shown: 1 point with no date (Sum y: 5,000).",
+    "Area(t, x = Day(:d), y = Sum(:y)": "Not shown: 1 point with no date (Y: 5,000).",
     "Line(t, x = :x, y = :y, log = true": ("Not shown: 1 point with zero or negative Y. Not shown: 1 point with no Y."),
     "Scatter(t, x = :x, y = :x, x_range = 0..2": "Not shown: 3 points outside the range of the x axis.",
     "Scatter(t, x = :x, y = :x, color = :rate": "In grey: 1 point with no Rate.",
@@ -46,7 +46,7 @@ NOTES = {
         "Not shown: 2 regions with no shape: Mu (3), Atlantis (4)."
     ),
     'Map(t, region = :region, color = Sum(:x), shapes = "shapes.json"': (
-        "Not shown: 2 regions with no shape (Sum x: 7): Atlantis, Mu."
+        "Not shown: 2 regions with no shape (X: 7): Atlantis, Mu."
     ),
     "Bar(t, x = :g, y = Count()": "",
 }
@@ -112,11 +112,11 @@ def test_the_note_follows_the_states_that_the_page_computes(build, visit, projec
     assert "a query in the page" in project.run("explain").out
     page = visit(site / "index.html", "item=i1&item=i2&item=i3")
     assert [note(page, id_) for id_ in ("map", "shares", "bins")] == [
-        "Not shown: 1 region with no shape (Sum n: -3): Mu.",
-        "Not shown: 1 bar with negative Sum n.",
+        "Not shown: 1 region with no shape (N: -3): Mu.",
+        "Not shown: 1 bar with negative N.",
         "Not shown: 1 row with no N.",
     ]
-    assert marks(page, "map") == ["Region: A; Sum n: 15", "Region: B; Sum n: 2"]
+    assert marks(page, "map") == ["Region: A; N: 15", "Region: B; N: 2"]
     page.get_by_role("button", name="Reset").click()
     ready(page)
     assert page.locator(".chart-note:visible").count() == 0

@@ -135,7 +135,7 @@ def test_a_stacked_running_total_is_carried_over(build, visit, kind):
 def test_a_stack_of_running_totals_counts_a_day_with_several_rows_once(build, visit):
     program = 'Bar(t |> Derive(sum = Running(:n, per = :k)), x = :d, y = :sum, color = :k, id = "v")'
     page = visit(build(program, t="d,k,n\n2024-01-01,a,1\n2024-01-01,a,2\n2024-01-02,b,4\n") / "index.html")
-    assert [mark.split("; ")[1] for mark in marks(page, "v")] == ["Sum: 3", "Sum: 3", "Sum: 4"]
+    assert [mark.split("; ")[1] for mark in marks(page, "v")] == ["Total: 3", "Total: 3", "Total: 4"]
 
 
 @pytest.mark.parametrize(

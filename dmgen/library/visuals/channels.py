@@ -13,8 +13,16 @@ from dmgen.language.evaluation.call import Call
 from dmgen.language.evaluation.interpolation import split_text
 from dmgen.language.evaluation.values import InputValue, Scalar
 from dmgen.library.grouping import group_by
+from dmgen.library.visuals.categories import CategoryOrder, category_order
 from dmgen.library.visuals.compared_charts import overlays
-from dmgen.library.visuals.options import check_arguments, format_for, is_color, make_visual, parse_options
+from dmgen.library.visuals.options import (
+    check_arguments,
+    format_for,
+    is_color,
+    make_visual,
+    names_currency,
+    parse_options,
+)
 from dmgen.library.visuals.timeline import Timeline
 from dmgen.plan import steps
 from dmgen.plan.checks.iso_weeks import require_matching_year
@@ -25,6 +33,7 @@ from dmgen.plan.pivot_columns import pivot_columns
 from dmgen.plan.types import DATE, FLOAT, NULL, Type
 
 _MULTI_COLUMN_CHANNELS = ("x", "y", "tooltip")
+_ORDERED_CHANNELS = ("x", "y", "color", "facet")
 _TIME_SERIES_CHARTS = ("Line", "Area", "Bar")
 _ALIASES = {"colour": "color", "lon": "x", "lat": "y"}
 
@@ -49,7 +58,8 @@ class Channels:
     ) -> None:
         self.call, self.table, self._channels = call, table, channels
         self.named = {_ALIASES.get(name, name): argument for name, argument in named.items()}
-        check_arguments(call, self.named, [*channels, *options])
+        orders = [f"{channel}_order" for channel in channels if channel in _ORDERED_CHANNELS]
+        check_arguments(call, self.named, [*channels, *options, *orders, *(["order"] if "x" in channels else [])])
         self.columns: dict[str, Expr] = {}
         # The names of the columns that each channel shows.
         self.names: dict[str, tuple[str, ...]] = {}
@@ -58,6 +68,8 @@ class Channels:
         self.options = parse_options(self.named)
         if isinstance(self.options.get("palette"), tuple):
             self.options["colors"] = self.options.pop("palette")
+        elif isinstance(self.options.get("palette"), dict):
+            self.options["named_colours"] = self.options.pop("palette")
         for channel in channels:
             if channel in self.named:
                 self._read(channel, self.named[channel])
@@ -135,6 +147,7 @@ class Channels:
             channel = amount if name == "format" else name.removesuffix("_format")
             if name.endswith("format") and channel in self.names:
                 options[f"{channel}_format"] = format_for(argument, plan.refs[self.names[channel][0]].type)
+        options |= {"orders": self._orders(amount), "exact_channels": self._exact_channels(amount)}
         tables = {"data": plan} | {f"dropped {name}": count for name, count in self._dropped.items()}
         if select := self.named.get("select"):
             parameter = _selected_parameter(select)
@@ -156,6 +169,32 @@ class Channels:
             compared, options["overlays"] = overlays(compare, versus, tables["data"], self.names, options)
             tables |= compared
         return make_visual(self.call, self.named, tables, options | {"channels": self.names})
+
+    def _orders(self, amount: str) -> dict[str, CategoryOrder]:
+        """Return the explicit order of each channel. One that shows the same column as another shares its order."""
+        by_channel: dict[str, CategoryOrder] = {}
+        for name, argument in self.named.items():
+            if name != "order" and not name.endswith("_order"):
+                continue
+            channel = name.removesuffix("_order")
+            # A Box has its categories in `x`, whichever argument they came from.
+            if name == "order" or (self.call.name == "Box" and channel == "y"):
+                channel = "y" if amount == "x" else "x"
+            if len(self.names.get(channel, ())) != 1:
+                hint = "series that are columns come in the order of their list" if channel != "facet" else None
+                raise argument.error(f"`{name}` needs the chart to have one column for `{channel}`.", hint)
+            if channel in by_channel:
+                raise argument.error(f"The order of `{channel}` is given twice.")
+            by_channel[channel] = category_order(argument, self.names[channel][0], self.expr(channel).type)
+        by_column = {self.names[channel]: order for channel, order in by_channel.items()}
+        sharing = (each for each in _ORDERED_CHANNELS if self.names.get(each) in by_column)
+        return {each: by_column[self.names[each]] for each in sharing} | by_channel
+
+    def _exact_channels(self, amount: str) -> list[str]:
+        """Return the channels whose labels keep every digit, as their format is one that says which digits to show."""
+        formats = ((name, each) for name, each in self.named.items() if name.endswith("format"))
+        exact = (name for name, each in formats if not names_currency(each))
+        return [amount if name == "format" else name.removesuffix("_format") for name in exact]
 
     def _link(self, argument: Argument) -> ChartLink:
         """Parse `link`. Its values that the chart does not show become further columns."""

@@ -9,6 +9,7 @@ from dmgen.language.document import Visual
 from dmgen.language.evaluation.argument import Argument
 from dmgen.language.evaluation.builtin import FunctionGroup
 from dmgen.language.evaluation.call import Call
+from dmgen.library.visuals.categories import named_colours
 from dmgen.library.visuals.channels import Channels
 from dmgen.library.visuals.options import (
     AXIS_OPTIONS,
@@ -130,6 +131,18 @@ def sankey(call: Call, table: Argument, **named: Argument) -> Visual:
     chart.fill_defaults("source", "target", "value", counted="value")
     chart.require("value")
     return chart.visual("value")
+
+
+@FUNCTIONS.add("Colors", named=True, usage='Name = "colour", ..., or a table of names and colours')
+def colors(call: Call, *entries: Argument) -> Visual:
+    """Colours for series by their names. As a chart's `palette` it is for that chart, and as a statement it is for
+    every chart of its page or program. A name that is not one word goes in quotes.
+
+        Bar(games, x = :level, y = Count(), color = :genome, palette = Colors(Human = "teal", "Half elf" = "#cf3f4b"))
+    """
+    if not entries:
+        raise call.error("`Colors` needs at least one name and colour.", 'write `Colors(North = "#cf3f4b")`')
+    return Visual(call.name, call.span, options={"colours": named_colours(entries)})
 
 
 @FUNCTIONS.add("VegaLite", usage="table, spec, height =")

@@ -12,11 +12,11 @@ from dmgen.errors import DmError, suggest
 from dmgen.language.document import Block, TextTemplate, Visual
 from dmgen.language.evaluation.argument import Argument
 from dmgen.language.evaluation.call import Call
-from dmgen.language.evaluation.values import ListValue, Range
+from dmgen.language.evaluation.values import ListValue, Range, Visualization
 from dmgen.library.conversions import date_pattern, number_format
 from dmgen.library.tables import apply_publish
 from dmgen.plan.nodes import Plan
-from dmgen.plan.number_format import NumberFormat
+from dmgen.plan.number_format import NAMED_FORMATS, NumberFormat
 from dmgen.plan.types import BOOL, Duration, Type
 from dmgen.plan.value_format import as_iso
 
@@ -83,6 +83,12 @@ def format_for(argument: Argument, type_: Type) -> NumberFormat | str | None:
     return number_format(argument)
 
 
+def names_currency(format_: Argument) -> bool:
+    """Return whether a format is a name such as "usd", which unlike a pattern leaves the digits to the view."""
+    named = NAMED_FORMATS.get(format_.string().lower())
+    return bool(named and named.prefix)
+
+
 def is_color(text: object) -> bool:
     """Return whether a value is a hex colour, or could be the name of a CSS colour."""
     return isinstance(text, str) and bool(re.fullmatch(r"#(?:[0-9a-fA-F]{3}){1,2}|[a-z]{3,20}", text))
@@ -102,12 +108,16 @@ def _range(argument: Argument) -> tuple[float | str, ...]:
     return tuple(as_iso(end) if isinstance(end, date | Duration) else float(end) for end in found)
 
 
-def _palette(argument: Argument) -> str | tuple[str, ...]:
+def _palette(argument: Argument) -> str | tuple[str, ...] | dict[str, str]:
+    match argument.value:
+        case Visualization(blocks=(Visual(kind="Colors", options=options),)):
+            return dict(options["colours"])
     if not isinstance(argument.value, ListValue):
         return argument.string()
     colours = tuple(item.string() for item in argument.items())
     if not colours or not all(map(is_color, colours)):
-        raise argument.error("A palette is a name, or a list of colours.", 'write ["#3a6fe0", "orange"]')
+        hint = 'write ["#3a6fe0", "orange"], or name the series with `Colors(North = "#3a6fe0")`'
+        raise argument.error("A palette is a name, or a list of colours.", hint)
     return colours
 
 

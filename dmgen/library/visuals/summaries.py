@@ -90,7 +90,7 @@ def box(call: Call, table: Argument, x: Argument | None = None, y: Argument | No
     options = (*AXIS_OPTIONS, *STYLE_OPTIONS, "log", "horizontal")
     chart = Channels(call, table.table(), merge_arguments(named, x=x, y=y), ("x", "y"), options)
     if len(chart.table.fields) == 1 and not chart.names:
-        chart.add("x", "group", exprs.text("All"))
+        chart.add("x", "group", exprs.text(call.host.translate("All")))
     chart.fill_defaults("x", "y")
     if chart.expr("x").type.is_number and not chart.expr("y").type.is_number:
         chart.names |= {"x": chart.names["y"], "y": chart.names["x"]}

@@ -24,6 +24,7 @@ Spec = dict[str, Any]
 CHARACTER_WIDTH = 6.4
 MAX_LEGEND_ENTRIES = 24
 _LEGEND_ROW_HEIGHT = 16
+_MAX_NAME_WIDTH = 320
 _DAY = 86_400_000
 PERIOD_MILLISECONDS = {
     "instant": 1000,
@@ -65,8 +66,10 @@ def category_x_axis(labels: Sequence[str], may_skip: bool) -> Spec:
 
 
 def category_y_axis() -> Spec:
-    limit = {"expr": "min(320, plotWidth * (plotWidth < 400 ? 0.58 : 0.45))"}
-    return {"labelLimit": limit, "labelColor": "var(--text)", "labelPadding": 8, "ticks": False, "domain": False}
+    limit = {"expr": f"min({_MAX_NAME_WIDTH}, plotWidth * (plotWidth < 400 ? 0.58 : 0.45))"}
+    # By default, Vega puts the title at most 200 pixels from the axis, even among longer labels.
+    labels = {"labelLimit": limit, "labelColor": "var(--text)", "labelPadding": 8, "maxExtent": _MAX_NAME_WIDTH + 8}
+    return labels | {"ticks": False, "domain": False}
 
 
 def number_axis(
@@ -151,7 +154,8 @@ def series_legend(names: Sequence[str], symbol: str, translate: Translator) -> S
     columns = f"box - 8 >= {sum(widths):.0f} ? {len(widths)} : max({min_columns}, floor((box - 8) / {max(widths):.0f}))"
     limit = f"min(200, (box - 8) / {min_columns} - 28)"
     before, _, after = map(json.dumps, translate("Legend: {series}").partition("{series}"))
-    description = {"expr": f"{before} + join(series, ', ') + {after}"}
+    # Vega-Lite passes this on as it is, so it is in Vega's form.
+    description = {"signal": f"{before} + join(series, ', ') + {after}"}
     layout = {"columns": {"expr": columns}, "labelLimit": {"expr": limit}}
     return layout | {"symbolType": symbol, "description": description}
 
@@ -160,6 +164,19 @@ def legend_overflow(names: Sequence[str], chart_width: int) -> int:
     """Return the height of a legend's rows after the second, which a chart's default height does not allow for."""
     columns = max(2, int((chart_width - 8) / max(_entry_widths(names))))
     return _LEGEND_ROW_HEIGHT * max(0, math.ceil(min(len(names), MAX_LEGEND_ENTRIES) / columns) - 2)
+
+
+def gradient_ticks(extent: str, *, is_whole: bool, is_diverging: bool) -> Spec:
+    """Return round values near the ends of a colour scale, and one between them. `extent` is a Vega expression.
+
+    Vega leaves out overlapping labels only until two remain, and its own two may be too close.
+    """
+    step = f"pow(10, floor(log(span({extent}) / 6) / LN10))"
+    step = f"max(1, {step})" if is_whole else step
+    middle = f"round(({extent}[0] + {extent}[1]) / 2 / {step}) * {step}"
+    middle = f"inrange(0, {extent}) ? 0 : {middle}" if is_diverging else middle
+    values = f"[ceil({extent}[0] / {step}) * {step}, {middle}, floor({extent}[1] / {step}) * {step}]"
+    return {"values": {"expr": f"span({extent}) > 0 ? {values} : [{extent}[0] || 0]"}}
 
 
 def gradient_legend(label: str, has_values: str, translate: Translator) -> Spec:
@@ -173,6 +190,7 @@ def gradient_legend(label: str, has_values: str, translate: Translator) -> Spec:
         "gradientLength": 160,
         "gradientThickness": 8,
         "tickCount": 4,
+        "encoding": {"labels": {"align": {"value": "center"}}},
         "labelSeparation": 6,
         "titleOrient": "left",
     }

@@ -6,9 +6,10 @@
 from __future__ import annotations
 
 from dmgen.errors import DmError
-from dmgen.plan.value_format import display_formatter
 from dmgen.views.charts.axes import CHARACTER_WIDTH, PERIOD_MILLISECONDS, Spec
 from dmgen.views.charts.frame import KEY_ENCODING, Frame
+from dmgen.views.charts.marks import field_converter
+from dmgen.views.charts.titles import mentions
 from dmgen.views.columns import default_title
 
 MAX_BARS = 5000
@@ -36,7 +37,9 @@ def bar(frame: Frame) -> Spec:
         mark = {"type": "bar", "orient": "vertical", **frame.clipped()}
     else:
         frame.require_at_most(MAX_CATEGORIES, "categories", category)
-        position = {along: frame.category(category, along, **_band_padding(frame, category, along))}
+        least = 0.26 if frame.most(category) <= 60 else 0.1
+        padding = _band_padding(frame, category, along, least, grouped=mode == "grouped")
+        position = {along: frame.category(category, along, **padding)}
         label_position = {along: position[along]}
         if mode == "grouped":
             scale = {"domain": {"expr": "series"}, "paddingInner": 0.1}
@@ -98,7 +101,7 @@ def box(frame: Frame) -> Spec:
         {"mark": body | outline, "encoding": between("q1", "q3") | frame.described()},
         {"mark": median_tick, "encoding": {across: median}},
     ]
-    position = frame.category("x", along, type="band", paddingInner=0.45, paddingOuter=0.3)
+    position = frame.category("x", along, type="band", **_band_padding(frame, "x", along, 0.45))
     for layer in layers:
         layer["encoding"] |= {along: position, "color": colour}
         layer["encoding"][across] = median | {"field": layer["encoding"][across]["field"]}
@@ -168,14 +171,26 @@ def _horizontal_chart_height(frame: Frame, rows: float) -> int:
 
 def _summary_title(frame: Frame, channel: str) -> str | None:
     """Return the title of an axis that shows statistics or bins, which is that of the summarised column."""
-    return frame.options.get(f"{channel}_title", default_title(frame.options["subject"])) or None
+    title = default_title(frame.options["subject"])
+    return frame.options.get(f"{channel}_title", "" if mentions(frame.heading, title) else title) or None
 
 
-def _band_padding(frame: Frame, category: str, along: str) -> Spec:
-    """Return scale padding. With few categories the outer padding grows, so that bars do not get too wide."""
-    min_slots = "plotWidth / 130" if along == "x" else "4"
-    outer = f"max(0.1, ({min_slots} - {frame.most(category)}) / 2)"
-    return {"paddingInner": 0.26 if frame.most(category) <= 60 else 0.1, "paddingOuter": {"expr": outer}}
+def _max_thickness(along: str, grouped: bool) -> str:
+    """Return an expression for the most pixels that a category's bars cover, so that a few do not fill the chart."""
+    single, lane = (96, 44) if along == "x" else (40, 22)
+    return f"max({single}, {lane} * length(series))" if grouped else str(single)
+
+
+def _plot_size(frame: Frame, along: str) -> str:
+    """Return the name of the signal for the width or the height of one plot, without its axes."""
+    return ("child_" if frame.has("facet") else "") + ("width" if along == "x" else "height")
+
+
+def _band_padding(frame: Frame, category: str, along: str, least: float, *, grouped: bool = False) -> Spec:
+    """Return the padding of a scale of categories, as a share of each one's room. It grows while they are few."""
+    room = f"max(1, {_plot_size(frame, along)}) / {frame.count_expression(category)}"
+    padding = f"max({least}, 1 - {_max_thickness(along, grouped)} / ({room}))"
+    return {"paddingInner": {"expr": padding}, "paddingOuter": {"expr": f"{padding} / 2"}}
 
 
 def _period_bars(frame: Frame, category: str, grouped: bool) -> tuple[list[Spec], Spec]:
@@ -189,7 +204,10 @@ def _period_bars(frame: Frame, category: str, grouped: bool) -> tuple[list[Spec]
         {"calculate": "(datum.start + datum.stop) / 2", "as": "middle"},
     ]
     x: Spec = frame.time(category, "x") | {"field": "start"}
-    x["scale"]["padding"] = {"expr": f"max(6, (plotWidth - 64 - {frame.most(category) * 130}) / 2)"}
+    # The padding grows while the axis spans few periods.
+    extent = frame.bounds(category) or frame.extent_expression(category)
+    needed = f"((span({extent}) || 0) / {width:.0f} + 1) * {_max_thickness('x', grouped)}"
+    x["scale"]["padding"] = {"expr": f"max(6, (plotWidth - 64 - {needed}) / 2)"}
     return transform, {"x": x, "x2": {"field": "stop"}}
 
 
@@ -197,7 +215,7 @@ def _label_layer(frame: Frame, amount: str, across: str, category: Spec, length:
     """Return the layer that writes each amount on or beside its bar. It may narrow `length` to fit the labels."""
     position = {"field": amount, "type": "quantitative", "stack": length["stack"]}
     mark: Spec = {"type": "text", "aria": False}
-    encoding = category | {across: position, "text": frame.text(amount)} | KEY_ENCODING
+    encoding = category | {across: position, "text": frame.short_text(amount)} | KEY_ENCODING
     if inside:
         # A segment that is too short for its label gets none.
         position["bandPosition"] = 0.5
@@ -206,7 +224,9 @@ def _label_layer(frame: Frame, amount: str, across: str, category: Spec, length:
         mark |= {"color": "#111", "opacity": {"expr": f"{size} > {needed} ? 1 : 0"}}
         return {"mark": mark, "encoding": encoding | _IN_SERIES_ORDER | {"detail": {"field": "series"}}}
     position["stack"] = None
-    widest = max(map(len, map(display_formatter(frame.column(amount), frame.locale), frame.values(amount))), default=1)
+    column, use = frame.column(amount), frame.fields[f"{amount}_text"][1]
+    format_label = field_converter(use, column, frame.label_magnitudes, frame.locale)
+    widest = max(map(len, map(format_label, frame.values(amount))), default=1)
     if across == "y":
         fits = f"(plotWidth - 50) / length(data('{frame.data['name']}')) > {widest * CHARACTER_WIDTH:.0f}"
         mark |= {"dy": {"expr": f"datum.{amount} < 0 ? 9 : -8"}, "opacity": {"expr": f"{fits} ? 1 : 0"}}
@@ -214,6 +234,7 @@ def _label_layer(frame: Frame, amount: str, across: str, category: Spec, length:
     # A negative bar's label goes right of the zero line, clear of the category names.
     mark |= {"align": "left", "dx": 5}
     length["axis"]["grid"] = False
-    length["scale"] |= {"nice": False, "range": [0, {"expr": f"width - {widest * CHARACTER_WIDTH + 6:.0f}"}]}
+    width = _plot_size(frame, "x")
+    length["scale"] |= {"nice": False, "range": [0, {"expr": f"{width} - {widest * CHARACTER_WIDTH + 6:.0f}"}]}
     position["field"] = "tip"
     return {"transform": [{"calculate": f"max(0, datum.{amount})", "as": "tip"}], "mark": mark, "encoding": encoding}

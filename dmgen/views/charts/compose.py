@@ -29,6 +29,7 @@ _FACET_GAP = 30
 # Stands for the number of columns until the spec is compiled.
 _COLUMNS_PLACEHOLDER = 918273
 _MULTI_VIEW_KEYS = ("facet", "repeat", "concat", "hconcat", "vconcat")
+_COUNTING_SCALE = re.compile(r"domain\('(distinct_(rows\d+)_([xy]))'\)")
 _LOCAL_TIME_CALL = re.compile(r"(?<![\w.'\"])(timeFormat|timeParse|datetime|year|quarter|month|date|day|hours)\(")
 
 
@@ -95,14 +96,17 @@ def apply_theme(spec: Spec, locale: Locale, colour_count: int, is_custom: bool) 
     return spec | fit | {"config": config, "params": params}
 
 
-def to_vega(spec: Spec, described: bool, translate: Translator) -> Spec:
+def to_vega(spec: Spec, described: bool, is_custom: bool, translate: Translator) -> Spec:
     """Compile a spec to Vega. `described` says whether screen readers get a description of each mark."""
     vega: Spec = spec if "marks" in spec else runtime.run("compile", spec)
     for scale in vega.get("scales", ()):
         # Vega-Lite cannot take a scale's range from a signal.
         if scale.get("domain") == {"signal": "series"} and scale.get("range") == "category":
             scale["range"] = {"signal": "colors"}
-    _add_descriptions(vega, described, translate)
+    # Expressions cannot count distinct values, so `Frame.count_expression` reads the domain of a further scale.
+    for name, data, field in dict.fromkeys(_COUNTING_SCALE.findall(json.dumps(vega.get("scales", ())))):
+        vega["scales"].append({"name": name, "type": "ordinal", "domain": {"data": data, "field": field}})
+    _add_descriptions(vega, described, is_custom, translate)
     # Anchored at the right, a legend can reach over the y axis, and so has the chart's whole width.
     anchor = "middle" if any(mark["type"] == "arc" for mark in vega.get("marks", ())) else "end"
     vega["config"]["legend"]["layout"] = {"top": {"anchor": anchor}}
@@ -113,7 +117,7 @@ def to_vega(spec: Spec, described: bool, translate: Translator) -> Spec:
     return dict(_in_utc(vega))
 
 
-def _add_descriptions(group: Spec, described: bool, translate: Translator) -> None:
+def _add_descriptions(group: Spec, described: bool, is_custom: bool, translate: Translator) -> None:
     """Give each axis and each set of marks a description for screen readers, unless it is hidden from them."""
     for axis in group.get("axes", ()):
         # By default, Vega would list the axis's values at every redraw.
@@ -129,16 +133,20 @@ def _add_descriptions(group: Spec, described: bool, translate: Translator) -> No
         heading.setdefault("encode", {}).setdefault("title", {}).setdefault("update", {})["description"] = text
     for mark in group.get("marks", ()):
         if mark["type"] == "group":
-            _add_descriptions(mark, described, translate)
+            _add_descriptions(mark, described, is_custom, translate)
         elif mark.setdefault("aria", described):
             mark.setdefault("description", translate("Values"))
+        # Vega-Lite would describe a whole line by the fields of its first point, under their internal names.
+        if mark["type"] in ("line", "area") and mark["aria"] and not is_custom:
+            description = {"signal": f"datum.series || {json.dumps(translate('Values'))}"}
+            mark["encode"]["update"]["description"] = description
 
 
 def _faceted(spec: Spec, frame: Frame) -> Spec:
     frame.require_at_most(60, "small charts", "facet", "keep the largest groups with `Top(...)`")
     count = max(1, frame.most("facet"))
     facet = {"field": frame.use("facet", "label"), "type": "nominal", "title": None, "header": {"labelAnchor": "start"}}
-    facet["sort"] = {"field": "row", "op": "min"}
+    facet["sort"] = frame.explicit_sort("facet") or {"field": "row", "op": "min"}
     inner = {key: value for key, value in spec.items() if key != "data"}
     inner |= {"width": _FACET_WIDTH, "height": frame.options.get("height", min(spec.get("height", 140), 400))}
     layout = {"columns": _COLUMNS_PLACEHOLDER, "spacing": _FACET_GAP, "usermeta": {"facets": count}}

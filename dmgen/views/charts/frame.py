@@ -11,18 +11,20 @@ from dmgen.plan.locale import Locale
 from dmgen.plan.value_format import DisplayColumn, axis_value, label_formatter
 from dmgen.views.charts import axes
 from dmgen.views.charts.axes import Spec
+from dmgen.views.charts.titles import is_obvious
 from dmgen.views.charts.wording import omission_sentence
 from dmgen.views.columns import is_identifier_column
+from dmgen.views.short_numbers import Magnitude, magnitudes
 from dmgen.views.view_data import Dataset, JsonRow
 from dmgen.views.words import Translator
 
 # The form in which a column's values reach Vega: category labels, numbers, numbers above zero, display text, or raw.
-FieldUse = Literal["label", "number", "positive", "text", "raw"]
+# "short" is display text that is rounded to fit beside a mark.
+FieldUse = Literal["label", "number", "positive", "text", "short", "raw"]
 
 MAX_SERIES = 100
 # With this encoding, Vega reuses a mark's element when the rows change, which is faster than creating it again.
 KEY_ENCODING: Spec = {"key": {"field": "key", "type": "nominal"}}
-_CALENDAR_WORDS = {"date", "time", "hour", "day", "week", "month", "quarter", "year"}
 # The colour for null. It is visible in both the light and the dark theme.
 GREY = "#9aa1ad"
 
@@ -45,6 +47,13 @@ class OmissionRule(TypedDict):
     # For "unknown": the labels that can be drawn, and the column whose value the note gives for each of the others.
     known: NotRequired[dict[str, int]]
     valueColumn: NotRequired[int]
+
+
+def may_have_other_groups(dataset: Dataset) -> bool:
+    """Whether the page may compute groups that no state of the build has."""
+    # The All state has every group, unless the author consents to a step that hides some.
+    query = dataset.result.query
+    return bool(query and (query.consent or any(each.default for each in query.inputs)))
 
 
 @dataclass
@@ -80,6 +89,14 @@ class Frame:
     # Set within a Layer: whether each column is a series, and whether the shared x axis is categorical.
     columns_are_series: bool = False
     has_category_x: bool = False
+    # The Vega data sources of the layers that share the x axis, if there are several.
+    shared_x_data: Sequence[str] = ()
+    # What the author wrote in the chart's title and subtitle.
+    heading: str = ""
+    # The channels whose categories have an explicit order. The field `CHANNEL_rank` of `data` holds it.
+    ordered_channels: Sequence[str] = ()
+    # How labels in the form "short" write large numbers.
+    label_magnitudes: list[Magnitude] = field(default_factory=list)
     # Whether it only annotates the other charts of a Layer.
     is_annotation: bool = False
     # The channel and the form of each field of `data`.
@@ -127,6 +144,16 @@ class Frame:
     def values_expression(self, channel: str) -> str:
         """Return a Vega expression for the list of the channel's values in the state that is drawn."""
         return f"pluck(data('{self.data['name']}'), '{channel}')"
+
+    def extent_expression(self, channel: str) -> str:
+        """Return a Vega expression for the least and the greatest value that any layer draws on the channel's axis."""
+        extents = [f"extent(pluck(data('{name}'), '{channel}'))" for name in self._data_on_axis(channel)]
+        return f"extent([{', '.join(f'{each}[0], {each}[1]' for each in extents)}])" if extents[1:] else extents[0]
+
+    def count_expression(self, channel: str) -> str:
+        """Return a Vega expression, for use in a scale, for the number of the axis's categories that are drawn."""
+        counts = (f"length(domain('distinct_{name}_{channel}'))" for name in self._data_on_axis(channel))
+        return f"max(1, {', '.join(counts)})"
 
     def labels(self, channel: str) -> list[str]:
         return list(map(label_formatter(self.column(channel), self.locale), self.values(channel)))
@@ -184,12 +211,27 @@ class Frame:
         """Return an encoding of the channel's values as display text."""
         return {"field": self.use(channel, "text", f"{channel}_text"), "type": "nominal"}
 
+    def short_text(self, channel: str) -> Spec:
+        """Return an encoding of amounts as text beside their marks. Thousands drop decimals, and millions more."""
+        largest = max(map(abs, self.extent(channel))) if self.is_amount(channel) else 0
+        formats = (self.columns[index].get("number", {}) for index in self.channels[channel])
+        is_exact = channel in self.options.get("exact_channels", ()) or not all(each.get("grouped") for each in formats)
+        if is_exact or largest < 1000:
+            return self.text(channel)
+        sizes = magnitudes(self.locale, 1000) if largest >= 10**6 else []
+        # An axis writes thousands with a small k.
+        self.label_magnitudes = [each._replace(unit=each.unit.replace("K", "k")) for each in sizes]
+        return {"field": self.use(channel, "short", f"{channel}_text"), "type": "nominal"}
+
     def title(self, channel: str) -> str | None:
-        """Return the title of the channel's axis or legend. A date column with a name such as "month" needs none."""
+        """Return the title of the channel's axis or legend, or None if the chart is clear without one."""
         if f"{channel}_title" in self.options:
             return self.options[f"{channel}_title"] or None
-        obvious = self.is_time(channel) and self.column(channel)["name"].lower() in _CALENDAR_WORDS
-        return None if obvious or len(self.channels[channel]) > 1 else self.column(channel)["title"]
+        if len(self.channels[channel]) > 1:
+            return None
+        column, times = self.column(channel), [each for each in "xy" if self.has(each) and self.is_time(each)]
+        is_clear = channel in ("x", "y") and is_obvious(column, self.heading, is_only_time_axis=times == [channel])
+        return None if is_clear else column["title"]
 
     def encode(self, channel: str) -> Spec:
         """Return an encoding for x or y that suits the channel's type."""
@@ -206,9 +248,15 @@ class Frame:
         else:
             axis = axes.category_x_axis(self.labels(channel), may_skip=self.column(channel)["kind"] != "text")
         encoding: Spec = {"field": self.use(channel, "label"), "type": "nominal", "sort": None}
-        # Without an explicit domain, Vega would keep the order of the previous state.
-        encoding["scale"] = {"domain": {"expr": self.values_expression(channel)}} | scale
+        if channel in self.ordered_channels:
+            encoding |= {"sort": self.explicit_sort(channel), "scale": scale}
+        else:
+            # Without an explicit domain, Vega would keep the order of the previous state.
+            encoding["scale"] = {"domain": {"expr": self.values_expression(channel)}} | scale
         return encoding | {"title": self.title(channel), "axis": axis}
+
+    def explicit_sort(self, channel: str) -> Spec | None:
+        return {"field": f"{channel}_rank", "op": "min"} if channel in self.ordered_channels else None
 
     def amount(self, channel: str, along: str | None = None, zero: bool = True) -> Spec:
         """Return an encoding of numbers or durations. With `zero`, the scale includes zero."""
@@ -226,8 +274,7 @@ class Frame:
         return encoding | {"title": self.title(channel), "scale": scale | self._scale_domain(channel), "axis": axis}
 
     def time(self, channel: str, along: str | None = None) -> Spec:
-        extent = f"extent({self.values_expression(channel)})"
-        axis = axes.time_axis(self.column(channel), extent, along or channel, self.locale)
+        axis = axes.time_axis(self.column(channel), self.extent_expression(channel), along or channel, self.locale)
         encoding = {"field": self.use(channel, "number"), "type": "temporal", "title": self.title(channel)}
         return encoding | {"scale": {"type": "utc"} | self._scale_domain(channel), "axis": axis}
 
@@ -256,18 +303,21 @@ class Frame:
         max_alpha = 0.75 if self.options.get("labels") else 1
         faint, strong = (f"rgba({red},{green},{blue},{alpha})" for alpha in (0.13, max_alpha))
         scale: Spec = {"range": [faint, strong], "interpolate": "rgb"}
+        is_logarithmic = encoding["scale"].get("type") == "log"
         # Values well on both sides of zero get a diverging scale.
-        if min(-low, high) > 0.15 * max(-low, high) and encoding["scale"].get("type") != "log":
+        if is_diverging := min(-low, high) > 0.15 * max(-low, high) and not is_logarithmic:
             scale |= {"range": ["#e8710a", "rgba(140,148,160,0.15)", strong], "domainMid": 0}
         if "ramp" in self.options:
             scale = {"scheme": self.options["ramp"]}
         elif len(self.options.get("colors", ())) > 1:
             scale = {"range": list(self.options["colors"]), "interpolate": "rgb"}
-        has_values = f"isValid(extent({self.values_expression(channel)})[0])"
-        has_legend = self.options.get("legend", True)
-        label = encoding.pop("axis")["labelExpr"]
-        legend = axes.gradient_legend(label, has_values, self.translate) if has_legend else None
-        return encoding | {"scale": encoding["scale"] | scale | {"nice": False}, "legend": legend}
+        extent = self.extent_expression(channel)
+        legend = axes.gradient_legend(encoding.pop("axis")["labelExpr"], f"isValid({extent}[0])", self.translate)
+        if not is_logarithmic:
+            is_whole = self.column(channel)["kind"] == "int"
+            legend |= axes.gradient_ticks(extent, is_whole=is_whole, is_diverging=is_diverging)
+        encoding["scale"] |= scale | {"nice": False}
+        return encoding | {"legend": legend if self.options.get("legend", True) else None}
 
     def cell_colour(self, channel: str = "color") -> Spec:
         """Return the colour encoding of a filled cell or region: shades for amounts, and else a colour per category."""
@@ -300,6 +350,9 @@ class Frame:
         if any(kind != expected for kind in kinds):
             raise DmError(f"`{channel}_range` must be a range of {column['kind']} values, like `{channel}`.")
         return [axis_value(end, column) or 0 for end in ends]
+
+    def _data_on_axis(self, channel: str) -> Sequence[str]:
+        return (self.shared_x_data if channel == "x" else ()) or [self.data["name"]]
 
     def _scale_domain(self, channel: str) -> Spec:
         return {"domain": bounds, "nice": False} if (bounds := self.bounds(channel)) else {}

@@ -27,6 +27,8 @@ def heatmap(frame: Frame) -> Spec:
             continue
         position[channel] = frame.category(channel)
         position[channel]["axis"] |= {"domain": False} | ({"labelOverlap": "parity"} if channel == "y" else {})
+        if channel in frame.ordered_channels:
+            continue
         if frame.is_amount(channel) or frame.is_time(channel):
             # Where cells are missing, the order of first appearance would not be the order of the values.
             del position[channel]["scale"]
@@ -40,7 +42,7 @@ def heatmap(frame: Frame) -> Spec:
     if frame.options.get("labels") and not (frame.has("x2") or frame.has("y2")):
         fits = {"expr": f"bandwidth('x') > length(datum.color_text) * {CHARACTER_WIDTH} ? 1 : 0"}
         text = {"type": "text", "color": "var(--text)", "opacity": fits, "aria": False}
-        layers.append({"mark": text, "encoding": position | {"text": frame.text("color")}})
+        layers.append({"mark": text, "encoding": position | {"text": frame.short_text("color")}})
     height = 320 if frame.has("y2") else min(900, max(200, frame.most("y") * 22 + 100))
     return {"layer": layers, "height": height}
 

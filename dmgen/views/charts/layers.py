@@ -19,9 +19,12 @@ from dmgen.plan.steps import keep_columns, select
 from dmgen.plan.value_format import display_formatter, label_formatter
 from dmgen.views.charts import bars, heatmaps, lines, maps, proportions, sankey, scatter, vega_lite
 from dmgen.views.charts.axes import Spec
-from dmgen.views.charts.frame import Frame
+from dmgen.views.charts.frame import Frame, may_have_other_groups
 from dmgen.views.charts.marks import with_palette
 from dmgen.views.charts.omissions import apply_omissions, dropped_rows_note, omission_rules, without_dropped_rows
+from dmgen.views.charts.ordering import ordered_columns
+from dmgen.views.charts.series import columns_are_series
+from dmgen.views.charts.titles import column_titles
 from dmgen.views.charts.wording import incomplete_sentences, mark_counts
 from dmgen.views.columns import COUNT_COLUMN, default_title, describe_column
 from dmgen.views.compared_rows import ComparedRows
@@ -99,6 +102,7 @@ class LayerData:
             "link": self._link,
             "columnCount": self._column_count,
             "drill": bool(self._frame.options.get("drill")),
+            "ordered": ordered_columns(self._frame),
             "isAnnotation": self._frame.is_annotation,
             "omissions": self._omissions,
             "markCounts": mark_counts(self._frame.mark_name, self._frame.translate),
@@ -135,6 +139,15 @@ class LayerData:
         return self._cached[1]
 
 
+def chart_layers(chart: Visual) -> list[Visual]:
+    """Return a chart's layers. Those of a Layer know each other's amounts, whose titles tell them apart."""
+    if chart.kind != "Layer":
+        return [chart]
+    layers = [each for each in chart.children if isinstance(each, Visual)]
+    amounts = [name for each in layers if each.kind != "Rule" for name in each.options["channels"].get("y", ())]
+    return [replace(each, options={**each.options, "other_amounts": amounts}) for each in layers]
+
+
 def without_unused_columns(layer: Visual, context: ViewContext) -> Visual:
     """Reduce a VegaLite layer's table to the columns that its spec names, each as a channel of that name."""
     if layer.kind != "VegaLite":
@@ -151,7 +164,8 @@ def without_unused_columns(layer: Visual, context: ViewContext) -> Visual:
 def layer_dataset(layer: Visual, context: ViewContext) -> Dataset:
     plan, options, channels = layer.tables["data"], layer.options, layer.options["channels"].items()
     formats = {name: options.get(f"{channel}_format") for channel, names in channels for name in names}
-    columns = [describe_column(field, format_=formats.get(field.name)) for field in plan.fields]
+    titles = column_titles(layer, context.translate)
+    columns = [describe_column(field, titles[field.name], formats.get(field.name)) for field in plan.fields]
     dataset = context.dataset(plan, layer.span, columns)
     if layer.kind not in ("Calendar", "Rule", "VegaLite"):
         display_dates_as_periods(dataset, context)
@@ -168,7 +182,6 @@ def layer_frame(layer: Visual, dataset: Dataset, index: int, context: ViewContex
             map(label_formatter(dataset.columns[position], context.locale), possible_values(dataset, context, position))
         )
 
-    query = dataset.result.query
     return Frame(
         data={"name": f"rows{index}"},
         columns=dataset.columns,
@@ -181,8 +194,7 @@ def layer_frame(layer: Visual, dataset: Dataset, index: int, context: ViewContex
         read_file=lambda path: context.read_file(path, layer.span),
         possible_labels=possible_labels,
         has_live_states=bool(dataset.live_inputs),
-        # The All state has every group, unless the author consents to a step that hides some.
-        may_have_other_groups=bool(query and (query.consent or any(each.default for each in query.inputs))),
+        may_have_other_groups=may_have_other_groups(dataset),
         period_edges=period_edges_dataset(layer, context),
     )
 
@@ -211,8 +223,10 @@ def align_layers(layers: Sequence[Visual], frames: Sequence[Frame]) -> None:
         raise DmError("The layers of a chart share `x`, so it must hold dates in all of them or in none.")
     for layer, frame in zip(layers, frames, strict=True):
         frame.has_category_x, frame.is_annotation = is_categorical, bool(plotted) and layer.kind == "Rule"
-    for _, frame in plotted:
-        frame.columns_are_series = len(plotted) > 1 and "colors" not in frame.options
+        frame.columns_are_series = columns_are_series(layer, layers)
+        frame.shared_x_data = [each.data["name"] for each in frames if each.has("x")]
+        # Only their titles say which of two y axes is which.
+        frame.heading = "" if any(each.options.get("axis") == "right" for each in frames) else frame.heading
 
 
 def _resolved_link(link: ChartLink, dataset: Dataset, context: ViewContext) -> ResolvedLink:

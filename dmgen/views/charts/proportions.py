@@ -38,7 +38,7 @@ def funnel(frame: Frame) -> Spec:
     frame.mark_name, frame.measure_channel = "stage", "y"
     size = f"datum.{non_negative_field(frame, 'y')}"
     share = f"datum.first && isValid({size}) ? '  ·  ' + format({size} / datum.first, '.0%') : ''"
-    label = f"datum.{frame.text('y')['field']} + ({share})"
+    label = f"datum.{frame.short_text('y')['field']} + ({share})"
     transform = [
         {"window": [{"op": "first_value", "field": "y", "as": "first"}]},
         {"calculate": f"-{size} / 2", "as": "left"},

@@ -1,5 +1,6 @@
 // The types of charts.
 
+import type { Magnitude } from "../logic/short_numbers.js";
 import type { BaseModel, Column, Link, Mounted, Row } from "../types.js";
 
 export interface ChartModel extends BaseModel {
@@ -8,7 +9,14 @@ export interface ChartModel extends BaseModel {
   spec: object;
   /** One for each of the first datasets. */
   layers: Layer[];
+  /** The series of this page, in the order of the legend. The chart's element holds these, and `orders`. */
   colors: SeriesColor[];
+  /** For each channel whose categories have an explicit order, the labels that come first. */
+  orders?: Record<string, string[]>;
+  /** The series that were drawn last. */
+  legend?: SeriesColor[];
+  /** The chart's own colors, if it does not use the theme's. */
+  palette: string[] | null;
   /** Whether the author wrote the spec. */
   isCustom: boolean;
 }
@@ -16,12 +24,19 @@ export interface ChartModel extends BaseModel {
 export type SeriesColor = [series: string, color: string];
 
 /** The form in which a column's values reach Vega. */
-export type FieldUse = "label" | "text" | "number" | "positive" | "raw";
+export type FieldUse = "label" | "text" | "short" | "number" | "positive" | "raw";
 
 export interface Layer {
   id: string | null;
   /** Each mapping makes one mark for each row. A channel with several columns has a mapping for each. */
-  mappings: { fields: Record<string, [position: number, use: FieldUse]>; series: string | null }[];
+  mappings: {
+    fields: Record<string, [position: number, use: FieldUse]>;
+    series: string | null;
+    /** How the fields in the form "short" write large numbers. */
+    magnitudes: Magnitude[];
+  }[];
+  /** The channels that have an explicit order, with their columns. The rows are sorted by the first. */
+  ordered: [channel: string, position: number][];
   hover: "mark" | "x" | "nearest";
   select: ChartSelection | null;
   link: Link | null;

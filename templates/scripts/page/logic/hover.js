@@ -69,7 +69,7 @@ export function tooltipHtml(chart, points, locale) {
     return { title: column.title, text: formatValue(row[position], column, locale) };
   };
   /** @type {Map<string | null, string>} */
-  const colors = new Map(chart.colors);
+  const colors = new Map(chart.legend);
   const lines = points.slice(0, MAX_TOOLTIP_SERIES).sort((a, b) => a.y - b.y).map((point) => {
     const { title, text } = describe(point, "y");
     // The point of a compared span is named by its real dates.
