@@ -15,6 +15,8 @@ from dmgen.language.evaluation.values import InputValue, Scalar
 from dmgen.library.grouping import group_by
 from dmgen.library.visuals.categories import CategoryOrder, category_order
 from dmgen.library.visuals.compared_charts import overlays
+from dmgen.library.visuals.drill import with_drill
+from dmgen.library.visuals.grid import grid
 from dmgen.library.visuals.options import (
     check_arguments,
     format_for,
@@ -168,7 +170,8 @@ class Channels:
             versus = self.named.get("versus")
             compared, options["overlays"] = overlays(compare, versus, tables["data"], self.names, options)
             tables |= compared
-        return make_visual(self.call, self.named, tables, options | {"channels": self.names})
+        visual = make_visual(self.call, self.named, tables, options | {"channels": self.names})
+        return with_drill(visual, self.named.get("drill"), grid)
 
     def _orders(self, amount: str) -> dict[str, CategoryOrder]:
         """Return the explicit order of each channel. One that shows the same column as another shares its order."""

@@ -22,7 +22,7 @@ from dmgen.plan.value_format import as_iso
 
 _COMMON_ARGUMENTS = ("title", "subtitle", "id", "publish")
 AXIS_OPTIONS = tuple(f"{axis}_{option}" for axis in "xy" for option in ("title", "format", "range", "log"))
-STYLE_OPTIONS = ("height", "palette", "legend", "format", "select", "link")
+STYLE_OPTIONS = ("height", "palette", "legend", "format", "select", "link", "drill")
 _PROJECTIONS = ("mercator", "equalEarth", "naturalEarth1", "equirectangular", "albersUsa", "albers", "orthographic")
 _MAX_HEIGHT = 5000
 
