@@ -166,13 +166,17 @@ export interface VegaView {
   initialize(container: HTMLElement): VegaView;
   container(): HTMLElement;
   resize(): VegaView;
+  run(): VegaView;
   runAsync(): Promise<VegaView>;
   scenegraph(): { root: SceneMark };
   finalize(): void;
+  /** This is private to Vega. Only printing needs it. */
+  _renderer: { render(scene: SceneMark): void };
 }
 
 export interface SceneMark {
   marktype: string;
+  role: string;
   items: SceneItem[];
 }
 
