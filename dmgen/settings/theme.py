@@ -2,9 +2,10 @@
 
 from __future__ import annotations
 
+from collections.abc import Mapping
 from dataclasses import dataclass
 
-from dmgen.settings.schema import InvalidSettingError, flag, list_of, matching, one_of, setting, text
+from dmgen.settings.schema import InvalidSettingError, flag, list_of, matching, one_of, setting, table_of, text
 
 # Colours for categories. The first ones in each stay distinct for viewers with a colour-vision deficiency.
 PALETTES = {
@@ -32,6 +33,8 @@ class Theme:
     mode: str = setting(one_of("auto", "light", "dark"), "auto")
     accent: str | None = setting(_colour)
     palette: tuple[str, ...] | None = setting(_palette)
+    # The colours of series, by their names.
+    series: Mapping[str, str] = setting(table_of(_colour), {})
     font: str | None = setting(matching(r"""[\w ,'"-]+""", 'a list of fonts, such as "Georgia, serif"'))
     # A file under sites/.
     logo: str | None = setting(text)

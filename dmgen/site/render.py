@@ -23,6 +23,7 @@ from dmgen.site.parts import ControlsPart, PageRenderer
 from dmgen.site.prepare import PreparedPage, start_queries
 from dmgen.site.project_files import ProjectFiles, SiteLinkTargets
 from dmgen.site.routes import Route, page_path, page_statements, program_folder, program_routes, require_distinct_routes
+from dmgen.site.series_colours import page_contexts
 from dmgen.site.user_cache import cached_locale
 from dmgen.views.text import TextView
 from dmgen.views.view import RenderContext, ViewContext
@@ -76,9 +77,9 @@ def render_site(
             files = ProjectFiles(root, restricted(program))
             targets = SiteLinkTargets(program, paths, files, site)
             folder = program_folder(program)
-            shared = (results, steps, locale, translate, settings.theme, folder, targets, files.read_text)
-            pairs = zip(page_statements(program), by_statement, strict=True)
-            return [_page_statement(page, each, ViewContext(*shared, consent=page.consent)) for page, each in pairs]
+            shared = ViewContext(results, steps, locale, translate, settings.theme, folder, targets, files.read_text)
+            pages = page_statements(program)
+            return list(map(_page_statement, pages, by_statement, page_contexts(pages, shared)))
 
         statements = list(map(statements_of, programs, routes))
         sections = [_section(program, group, translate) for program, group in zip(programs, statements, strict=True)]
@@ -116,7 +117,7 @@ def render_fragment(
     folder = program_folder(program)
     context = ViewContext(results, steps, locale, translate, settings.theme, folder, targets, files.read_text)
     # A fragment shows only the defaults and stores no table, so no view needs consent.
-    context = replace(context, consent=Consent.ROWS)
+    [context] = page_contexts([replace(program.pages[0], consent=Consent.ROWS)], context)
     with templating.located_template_errors(root):
         prepared = PreparedPage(program, program.pages[0], context)
         state, selected = prepared.defaults({})

@@ -13,6 +13,7 @@ from dmgen.language.document import Block, Input, Page, Program, SlugStyle, Text
 from dmgen.language.evaluation.argument import Argument
 from dmgen.language.evaluation.branch_guards import with_branch_guards
 from dmgen.language.evaluation.builtin import Builtin
+from dmgen.language.evaluation.colour_statements import split_colours
 from dmgen.language.evaluation.consent import consent_of, publish_errors
 from dmgen.language.evaluation.dry_run import dry_run
 from dmgen.language.evaluation.host import Host
@@ -107,13 +108,14 @@ class ProgramEvaluator(StatementEvaluator):
         # A definition that nothing shows may be meant for a trigger, so merely checking it must send no message.
         deferred = ast.DefinitionStmt if has_triggers else ()
         evaluated = self.blocks([each for each in outside_pages if not isinstance(each, deferred)], context)
-        blocks = with_branch_guards((*self._imported, *evaluated))
+        blocks, colours = split_colours(with_branch_guards((*self._imported, *evaluated)), self.errors)
         pages = []
         for statement in module.statements:
             if isinstance(statement, ast.PageStmt):
                 with self.collecting_errors(context):
                     page = self.page(statement, context)
-                    pages.append(replace(page, body=with_branch_guards(page.body)))
+                    body, own_colours = split_colours(with_branch_guards(page.body), self.errors)
+                    pages.append(replace(page, body=body, colours=own_colours))
         shared = tuple(block for block in walk_blocks(blocks) if isinstance(block, Input)) if pages else ()
         common = [block for block in blocks if pages and isinstance(block, Visual) and block.kind in _ON_EVERY_PAGE]
         in_panels = [block for block in walk_blocks(common) if isinstance(block, Input)]
@@ -126,6 +128,7 @@ class ProgramEvaluator(StatementEvaluator):
             pages.insert(0, Page(TextTemplate((title,), None, start), None, None, body, start))
             statements = ()
         pages = [replace(page, consent=max(page.consent, consent_of(module.statements))) for page in pages]
+        pages = [replace(page, colours={**colours, **page.colours}) for page in pages]
         for page in pages:
             self._require_distinct_inputs((*shared, *page.body))
         pages = [replace(page, body=(*common, *page.body)) for page in pages]
