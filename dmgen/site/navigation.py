@@ -1,4 +1,4 @@
-"""The navigation between pages: a program's tabs, breadcrumbs, lists and search. menu.py has the site's menu.
+"""The navigation between pages: a program's tabs, breadcrumbs and lists. menu.py has the site's menu.
 
 Custom templates read the attributes of PageLink and Section, so their names are public.
 """
@@ -13,8 +13,6 @@ from typing import NamedTuple
 from urllib.parse import quote
 
 from dmgen.language.document import Program, Visual
-from dmgen.site.output import Site
-from dmgen.views.links import is_image
 
 _MAX_LISTED_PAGES = 6
 # The sidebar lists the pages of a `for` statement that makes no more than this.
@@ -79,16 +77,6 @@ def breadcrumbs(home: PageLink, section: Section, here: PageLink) -> list[PageLi
     return [
         each for each in trail if first_by_path[each.path] is each and (each.path != here.path or each is front_page)
     ]
-
-
-def publish_search_index(sections: Sequence[Section], site: Site, single_file: bool) -> object:
-    """Publish the title, URL and program of each page. Return the path of their file, or else the entries.
-
-    Single files share that file too, and know by it that the site is around them. One that is the whole site has none.
-    """
-    entries = [(entry.title, entry.url, section.title) for section in sections for entry in section.every_page]
-    is_whole_site = [url for _, url, _ in entries] == ["index.html"] and all(map(is_image, site.files))
-    return entries if single_file and is_whole_site else site.add_data("search-index", entries)
 
 
 def program_summary(program: Program) -> str:

@@ -49,6 +49,12 @@ def test_the_search_says_how_many_match_and_shows_the_rest(build, visit):
     assert status.inner_text() == "No page matches"
 
 
+def test_the_search_tells_programs_of_one_title_apart_by_their_folders(build, visit):
+    page = visit(build(None, {f"sites/{name}/plan.dm": "Value(1)" for name in ("sales", "staff")}) / "index.html")
+    page.get_by_label("Search pages").fill("plan staff")
+    assert page.locator(".search a").text_content() == "Plan Staff"
+
+
 def test_enter_waits_for_a_slow_index(build, visit):
     with served(build(PROGRAM, FILES, t=TABLE)) as url:
         page, held = visit(url), []
