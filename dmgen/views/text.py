@@ -9,6 +9,7 @@ from html import escape, unescape
 from typing import Any, NamedTuple
 from urllib.parse import unquote
 
+from dmgen.errors import DmError
 from dmgen.graph.result import ParameterState
 from dmgen.language.document import TextTemplate
 from dmgen.language.evaluation.interpolation import OPTIONAL_PART
@@ -110,6 +111,11 @@ class TextView(View):
         for index, (anchor, name) in enumerate(zip(self._anchors, names, strict=True)):
             if anchor.kind == "link":
                 own = own_ids.get(name) or (name and own_ids.get(heading_id(name)))
+                if not own and name.startswith("fnref:"):
+                    message = (
+                        f"This text defines the footnote `[^{name.removeprefix('fnref:')}]`, but does not cite it."
+                    )
+                    raise DmError(message, self._template.span, "define a footnote in the text that cites it")
                 has_null = any(isinstance(each, int) and row[each] is None for each in anchor.name)
                 values[index] = fragment_url(own or name) if own or has_null else page.link(name, self._template.span)
         return values
@@ -144,18 +150,26 @@ class TextView(View):
 
 def markdown_html(text: str) -> str:
     """Convert Markdown to HTML. Raw HTML stays text, so that no program can put a script in a viewer's page."""
+    try:
+        html = _convert(text, numbers_by_definition=False)
+    except AttributeError:
+        # The library fails to renumber footnotes if one is empty.
+        html = _convert(text, numbers_by_definition=True)
+    # Code that scrolls sideways must be reachable by keyboard.
+    return _CODE_BLOCK.sub('<pre tabindex="0"><code>', _FOOTNOTE_LINK.sub(r"<a \1>", html))
+
+
+def _convert(text: str, *, numbers_by_definition: bool) -> str:
     import markdown  # noqa: PLC0415 - only uncached Markdown needs it
 
     converter = markdown.Markdown(
         extensions=["tables", "fenced_code", "sane_lists", "footnotes"],
-        extension_configs={"footnotes": {"USE_DEFINITION_ORDER": False, "BACKLINK_TEXT": "↑"}},
+        extension_configs={"footnotes": {"USE_DEFINITION_ORDER": numbers_by_definition, "BACKLINK_TEXT": "↑"}},
         output_format="html",
     )
     converter.preprocessors.deregister("html_block")
     converter.inlinePatterns.deregister("html")
-    html = _FOOTNOTE_LINK.sub(r"<a \1>", converter.convert(inspect.cleandoc(text)))
-    # Code that scrolls sideways must be reachable by keyboard.
-    return _CODE_BLOCK.sub('<pre tabindex="0"><code>', html)
+    return converter.convert(inspect.cleandoc(text))
 
 
 def _split_placeholders(text: str) -> list[str | int]:

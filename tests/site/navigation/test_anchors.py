@@ -137,6 +137,13 @@ def test_a_link_to_a_missing_anchor_is_an_error(build_error):
     assert "index.dm:2:1: error: This link leads to `#metod`" in said and "did you mean `#method`" in said
 
 
+def test_footnotes_are_numbered_as_they_are_cited_and_must_be_cited(build, build_error):
+    site = build('"a[^y] b[^x]\\n\\n[^x]: X\\n[^y]: Y"\n"c[^w] d[^v]\\n\\n[^v]: V\\n[^w]:"')
+    assert ids(site) == ["fnref:y", "fnref:x", "fn:y", "fn:x", "fnref:w", "fnref:v", "fn:v", "fn:w"]
+    said = build_error('"A claim.[^1]"\n"[^1]: A source."')
+    assert "index.dm:2:1: error: This text defines the footnote `[^1]`, but does not cite it." in said
+
+
 def test_a_link_may_lead_to_the_top_or_into_a_template(build):
     template = '{% extends "dmgen/base.html" %}{% block footer %}<p id="Legal">x</p>{% endblock %}'
     site = build('"[a](#) [b](#top) [c](#content) [d](#Legal)"', {"templates/base.html": template})
