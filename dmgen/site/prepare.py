@@ -26,6 +26,7 @@ from dmgen.plan.nodes import Consent, Parameter, Plan
 from dmgen.plan.types import INT, Field
 from dmgen.site import sizing
 from dmgen.site.arrangement import arranged
+from dmgen.site.branches import branch_contexts
 from dmgen.site.parts import BranchPart, ControlsPart, FigurePart, LayoutPart, LoopPart, PagePart, ProsePart, SwitchView
 from dmgen.views.charts.chart import ChartView
 from dmgen.views.console import ConsoleView
@@ -37,7 +38,6 @@ from dmgen.views.text import TextView
 from dmgen.views.value import ValueView
 from dmgen.views.view import View, ViewContext
 from dmgen.views.view_data import Dataset
-from dmgen.views.visibility import BranchGuard
 
 _LAYOUTS = ("Row", "Column", "Card", "Tabs", "Tab", "Details", "PanelFrame", "SidePanel")
 _V = TypeVar("_V", bound=View)
@@ -144,27 +144,15 @@ class PreparedPage:
                 view.svg(*self.defaults({}))
 
     def _branch(self, block: Conditional, placement: _Placement) -> BranchPart:
-        context = placement.context
-        if context.results.is_enumerable(block.condition):
-            # An exact condition shows which states hide a branch, so that nothing is published for them.
-            dataset = Dataset(context.results.exact(block.condition, block.span), context.visible_states)
-        else:
-            dataset = context.dataset(block.condition, block.span)
+        dataset, *contexts = branch_contexts(block, placement.context, self._page.each)
         self.plans.append(block.condition)
-        states_by_outcome = {each: context.visible_states.where(dataset.result, each) for each in (True, False)}
         branches, ids_before, all_ids = [], self._ids, set(self._ids)
         known_errors = len(self._errors)
-        for outcome, blocks in ((True, block.then), (False, block.otherwise)):
+        for inside, blocks in zip(contexts, (block.then, block.otherwise), strict=True):
             # The other variants would repeat an error.
             has_failed = block.are_variants and len(self._errors) > known_errors
-            visible_blocks = blocks if states_by_outcome[outcome].states and not has_failed else ()
-            start_queries(visible_blocks, context.results, context.consent)
-            guards = context.guards
-            if states_by_outcome[not outcome].states:
-                known_visible = context.visible_states.where(replace(dataset.result, query=None), outcome)
-                live = tuple(dataset.live_inputs)
-                guards += (BranchGuard(block.condition, outcome, live, known_visible, self._page.each, block.span),)
-            inside = replace(context, visible_states=states_by_outcome[outcome], guards=guards)
+            visible_blocks = blocks if inside.visible_states.states and not has_failed else ()
+            start_queries(visible_blocks, inside.results, inside.consent)
             self._restrict_inputs_to_branch(visible_blocks, inside)
             # Variants get the same ids.
             self._ids = set(ids_before) if block.are_variants else self._ids

@@ -39,8 +39,6 @@ class ViewContext:
     link_targets: LinkTargets
     # Reads a file that the program names at this span.
     read_file: Callable[[str, Span], str]
-    # The index in the theme's colours of each series on the page. The page's charts share it and add to it.
-    series_colours: dict[str, int] = field(default_factory=dict)
     # The CSS colour of each series that the page, its program or the theme names.
     named_colours: Mapping[str, str] = field(default_factory=dict)
     # Returns the colours of the program's other series. The first call runs the queries of its charts with series.
