@@ -74,3 +74,28 @@ def test_other_options_of_such_groups_stay_sorted(build, visit):
     """
     page = visit(build(program, t=TABLE) / "index.html")
     assert page.locator("select option").all_inner_texts() == ["All", "north", "south"]
+
+
+def labels(page, id_, selector):
+    """The texts of an axis or a legend, from left to right and from top to bottom."""
+    place = "text => [text.getBoundingClientRect().x + text.getBoundingClientRect().y, text.textContent]"
+    placed = viz(page, id_).locator(f"svg {selector} text").evaluate_all(f"texts => texts.map({place})")
+    return [text for _, text in sorted(placed) if text in DAYS]
+
+
+def test_charts_follow_the_calendar_unless_the_program_sorted(build, visit):
+    program = """
+    days = t |> Derive(weekday = Format(:day, "%a"))
+    Bar(days, x = :weekday, y = :n, id = "rows")
+    Bar(days |> Group(:region, :weekday, n = Count()), x = :weekday, y = :n, color = :region, id = "gaps")
+    Bar(days, x = :region, y = Count(), color = :weekday, id = "legend")
+    Heatmap(days, x = :region, y = :weekday, id = "cells")
+    Bar(days |> Take(7) |> Sort(Desc(:n)), x = :weekday, y = :n, id = "sorted")
+    Bar(t |> Group(:day, n = Sum(:n)) |> Take(7), x = Format(:day, "%a"), y = :n, id = "week")
+    """
+    page = visit(build(program, t=TABLE) / "index.html")
+    for id_ in ("rows", "gaps", "cells"):
+        assert labels(page, id_, ".role-axis-label") == DAYS, id_
+    assert labels(page, "legend", ".role-legend-label") == DAYS
+    assert labels(page, "week", ".role-axis-label") == [*DAYS[1:], "Mon"]
+    assert labels(page, "sorted", ".role-axis-label") == ["Mon", *DAYS[:0:-1]]

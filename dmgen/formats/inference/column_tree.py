@@ -13,8 +13,8 @@ from dmgen.formats.arrays import IntArray, byte_lengths, from_numpy, matches, nu
 from dmgen.formats.inference.chunk import ITEM, FieldPath
 from dmgen.formats.inference.column_stats import ColumnStats
 from dmgen.formats.inference.infer_type import InferredType
-from dmgen.formats.names import WRITTEN_GRAIN
 from dmgen.formats.inference.value_patterns import NULL_MARKER
+from dmgen.formats.names import WRITTEN_GRAIN
 
 StatsCollector = Callable[[pa.Array, IntArray, FieldPath], ColumnStats]
 

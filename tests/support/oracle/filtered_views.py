@@ -61,7 +61,8 @@ SCALARS = _templates("""
     bool: Contains(<text>, "a") ; StartsWith(<text>, <text>) ; EndsWith(<text>, "b") ; Contains(<list>, <text>)
     bool: <duration> > 1d ; <small> in 1..4 ; <text> in names:g ; <text> in one ; <int> in numbers
     bool: <date> in when ; <period> <= <moment>
-    period: Period(<moment>, "quarter") ; Month(<moment>) ; Week(<moment>) ; Quarter(<moment>) ; Year(<moment>) ; Year(<period>) + 1y
+    period: Period(<moment>, "quarter")
+    period: Month(<moment>) ; Week(<moment>) ; Quarter(<moment>) ; Year(<moment>) ; Year(<period>) + 1y
     date: Day(<moment>) ; ToDate(<time>)
     date: <date> + 1mo ; <date> - 10d ; Least(<date>, <date>) ; <date> ?? when:start
     time: Hour(<time>) ; <time> + 1d ; <time> - 1mo ; <time> + 90min ; ToTime(<date>) ; <time> + <duration>
