@@ -32,6 +32,7 @@ _SHARED_OPTIONS = (
     "palette",
     "curve",
     "legend",
+    "totals",
     "x_format",
     "y_format",
     "y_log",

@@ -7,13 +7,13 @@ from dmgen.language.evaluation.argument import Argument
 from dmgen.language.evaluation.builtin import FunctionGroup
 from dmgen.language.evaluation.call import Call
 from dmgen.language.evaluation.values import Column, ListValue, Scalar
-from dmgen.library.visuals.options import check_arguments, format_for, make_visual
+from dmgen.library.visuals.options import check_arguments, format_for, make_visual, names_currency
 from dmgen.library.visuals.timeline import Timeline
 from dmgen.library.visuals.value_comparisons import comparisons
 from dmgen.plan import steps
 from dmgen.plan.gap_filling import GapRule
 from dmgen.plan.nodes import Plan
-from dmgen.plan.number_format import NAMED_FORMATS, NumberFormat
+from dmgen.plan.number_format import NumberFormat
 
 FUNCTIONS = FunctionGroup("Visualizations")
 # From these sizes, an amount of money and a number with no format no longer fit a card in a row of four.
@@ -49,7 +49,7 @@ def value_(
     identifier = value.span.text if value.span.text.isidentifier() else None
     style = format_ and format_for(format_, expr.type)
     tables = {"data": steps.one_row({"value": expr})}
-    is_money = bool(format_ and (named_style := NAMED_FORMATS.get(format_.string().lower())) and named_style.prefix)
+    is_money = bool(format_ and names_currency(format_))
     shortens_from = _LONG_AMOUNT if is_money else None if format_ else _LONG_NUMBER
     options: dict[str, object] = {"format": style, "shortens_from": shortens_from, "comparisons": ()}
     if compare:
