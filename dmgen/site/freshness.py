@@ -133,12 +133,15 @@ def _dates_of(block: Block) -> Iterator[tuple[_Use, list[DateSource]]]:
         for step in walk(plan):
             if isinstance(step, nodes.Filter) and step.range:
                 yield _Use.PLOTTED, date_sources(step, step.refs[step.range.column])
-    table = block.tables.get("trend") or block.tables.get("data")
+    shown = block.tables.get("trend") or block.tables.get("data")
+    # A VegaLite chart publishes only some of its table's columns.
+    if not shown or block.kind == "VegaLite":
+        return
     on_axis = block.options.get("channels", {}).get("x", ())
-    for name, column in table.refs.items() if table and block.kind != "VegaLite" else ():
-        if table and column.type.is_temporal:
+    for name, column in shown.refs.items():
+        if column.type.is_temporal:
             is_plotted = name in on_axis or "trend" in block.tables
-            yield _Use.PLOTTED if is_plotted else _Use.LISTED, date_sources(table, column)
+            yield _Use.PLOTTED if is_plotted else _Use.LISTED, date_sources(shown, column)
 
 
 def _says_when(source: DateSource, use: _Use) -> bool:

@@ -201,7 +201,8 @@ def test_the_legend_and_the_tooltip_name_both_spans(build, visit):
 def test_each_series_has_its_own_dashed_line(build, visit):
     program = (
         MONTHLY
-        + 'Line(shown, x = Month(:day), y = Sum(:amount), color = :region, compare = when - 1y, versus = "2024", id = "c")'
+        + "Line(shown, x = Month(:day), y = Sum(:amount), color = :region, "
+        + 'compare = when - 1y, versus = "2024", id = "c")'
     )
     page = visit(build(program, t=SALES) / "index.html")
     for region in ("North", "South"):

@@ -4,6 +4,7 @@ import random
 from datetime import date
 
 import pytest
+from axe_playwright_python.sync_playwright import Axe
 from support.browser import data, ready, viz
 from support.dated_sales import DAY, FIRST, as_csv, days, previous, random_span, sales, written, year_before
 from support.seeds import seeds
@@ -164,12 +165,13 @@ def test_the_ends_of_the_span_move_too(build, visit):
 def test_a_choice_of_months_and_a_page_for_each_are_compared(build, visit):
     site = build(
         """
+        north = Where(t, :region == "North")
         page "Choice" {
           input month = Choice(Unique(Month(t:day)), default = @2024-03)
-          Value(Count(Where(t, :region == "North" and :day in month)), compare = month - 1mo, change = "difference", id = "v")
+          Value(Count(Where(north, :day in month)), compare = month - 1mo, change = "difference", id = "v")
         }
         page "{year}" at "{year}" for year in Unique(Year(t:day)) {
-          Value(Count(Where(t, :region == "North" and :day in year)), compare = year - 1y, change = "difference", id = "v")
+          Value(Count(Where(north, :day in year)), compare = year - 1y, change = "difference", id = "v")
         }
         """,
         t=SALES,
@@ -261,3 +263,16 @@ def test_numbers_are_shortened_by_the_locale_unless_a_pattern_is_given(build, vi
         page.select_option("[name=n]", index=index)
         ready(page)
     assert page.locator(".body").evaluate_all("all => all.map(each => each.innerHTML)") == built
+
+
+def test_the_details_are_accessible_and_open_with_the_keyboard(build, visit):
+    program = MONTHLY + 'Value(Sum(shown:amount), title = "Sales", compare = [Previous(when), when - 1y], id = "v")'
+    page = visit(build(program, t=SALES) / "index.html", "when=2025-03..2025-04")
+    viz(page, "v").locator(".detailed").first.focus()
+    page.keyboard.press("Tab")
+    clips = viz(page, "v").locator(".detail").evaluate_all("all => all.map(each => getComputedStyle(each).clipPath)")
+    assert [each == "none" for each in clips] == [False, True]
+    assert "Mar 2024 The data ends on Mar 18, 2025." in viz(page, "v").aria_snapshot()
+    for scheme in ("light", "dark"):
+        page.emulate_media(color_scheme=scheme)
+        assert Axe().run(page, context=".value", options={"preload": False}).response["violations"] == []

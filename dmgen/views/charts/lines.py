@@ -27,7 +27,7 @@ def line(frame: Frame) -> Spec:
         tint = _mark(frame, "area") | {"opacity": 0.09, "aria": False}
         layers.insert(0, {"mark": tint, "encoding": encoding | {"y": encoding["y"] | {"stack": None}}})
     if frame.options.get("labels"):
-        labelled = {"x": encoding["x"], "y": encoding["y"], "text": frame.text("y")}
+        labelled = {"x": encoding["x"], "y": encoding["y"], "text": frame.short_text("y")}
         layers.append({"mark": {"type": "text", "dy": -11, "aria": False}, "encoding": labelled})
     return _layered(frame, layers, encoding)
 

@@ -9,8 +9,6 @@ import { formatShort } from "./short_numbers.js";
 import { sparklineHtml } from "./sparkline.js";
 import { translate } from "./words.js";
 
-export { changeHtml };
-
 /** @import { Column, Locale, Row, Table, Value, ValueModel } from "../types.js" */
 /** @import { Comparison } from "../value/types.js" */
 
