@@ -109,6 +109,62 @@ def test_a_pivot_cell_opens_the_rows_of_its_row_and_column(build, visit, inputs)
     assert checked > 3
 
 
+@pytest.mark.parametrize("inputs", ["none", "in the page"])
+@pytest.mark.parametrize(
+    "view",
+    [
+        "Histogram(shown, x = :amount / 7, step = 12.5, {})",
+        "Heatmap(shown, x = Month(:day), y = :region, {})",
+        "Pie(Distinct(shown:region), {})",
+        'Bar(shown, x = Format(:day, "%a"), y = Count(), {})',
+        "Bar(shown |> Group(week = Week(:day), count = Count()) |> Complete(:week), {})",
+        "Bar(Distinct(shown:customer) |> Where(:count > 8) |> Take(3), {})",
+        "Line(shown |> Group(month = Month(:day), count = Count()) |> Derive(all = Running(Sum(:count))), {})",
+    ],
+)
+def test_a_count_opens_as_many_rows(build, visit, view, inputs):
+    filters, query, _ = FILTERS[inputs]
+    site = build(f'publish "rows"\n{filters}\n' + view.format('drill = [:id], id = "v"'), t=ORDERS)
+    found = ids_by_mark(visit(site / "index.html", query))
+    assert len(found) > 1
+    assert [len(opened) for _, opened in found] == [mark["count"] for mark, _ in found]
+
+
+def test_the_rows_follow_the_chosen_grain_in_a_single_file(build, visit):
+    site = build(
+        """publish "rows"
+        input grain = Choice(["Month", "Quarter"])
+        Bar(t, x = Period(:day, grain), y = Count(), drill = [:id], id = "v")""",
+        t=ORDERS,
+        flags=["--single-file"],
+    )
+    found = ids_by_mark(visit(site / "index.html", "grain=Quarter"))
+    assert [opened for _, opened in found] == [
+        ids(lambda row: row["day"] < "2024-04"),
+        ids(lambda row: row["day"] >= "2024-04"),
+    ]
+
+
+def test_each_page_of_a_loop_holds_only_its_own_rows(build, visit):
+    site = build(
+        """page "{who}" at "{who}" for who in Unique(t:customer) {
+          Bar(t |> Where(:customer == who), x = :region, y = Count(), drill = [:id], publish = "rows", id = "v")
+        }""",
+        t=ORDERS,
+    )
+    found = ids_by_mark(visit(site / "c3" / "index.html"))
+    assert sorted(each for _, opened in found for each in opened) == ids(lambda row: row["customer"] == "c3")
+
+
+def test_a_private_column_is_left_out_or_refused(build, build_error):
+    files = {"sources/T/service.toml": '[tables.t]\nprivate = ["note"]'}
+    program = 'publish "rows"\nBar(t, x = :region, y = Count(), drill = {})'
+    site = build(program.format("true"), files, t=ORDERS)
+    published = b"".join(path.read_bytes() for path in site.rglob("*.*"))
+    assert b"order-001" in published and b"secret-" not in published
+    assert "private" in build_error(program.format("[:note]"), files, t=ORDERS)
+
+
 def test_a_top_n_publishes_only_the_rows_of_its_own_bars(build, visit):
     site = build(
         """Bar(t |> Group(:customer, total = Sum(:amount)) |> Top(2, by = :total), drill = [:id], publish = "rows",
@@ -185,6 +241,7 @@ def test_the_rows_are_fetched_only_when_a_mark_is_opened(build):
         ("Bar(t, x = :region, y = Count(), drill = [:id])", 'add `publish "rows"`'),
         ('publish "all groups"\nBar(t, x = :region, y = Count(), drill = true)', 'add `publish "rows"`'),
         ('publish "rows"\nBar(t, x = :region, y = Count(), drill = [:amuont])', "amount"),
+        ('publish "rows"\nBar(Union(Distinct(t:region), Distinct(t:region)), drill = true)', "cannot tell which rows"),
         (
             'publish "rows"\nScatter(t |> Group(:customer, n = Count(), s = Sum(:amount)), x = :n, y = :s, drill = true)',
             "add `tooltip = [:customer]`",

@@ -11,7 +11,7 @@ from dmgen.language.diagnostics.columns import column_reference
 from dmgen.language.document import Drill, Visual
 from dmgen.language.evaluation.argument import Argument
 from dmgen.language.evaluation.values import ListValue, Scalar, Table
-from dmgen.library.visuals.grid_lineage import Grouping, Trace, trace_table
+from dmgen.library.visuals.grid_lineage import Grouping, Origin, Trace, trace_table
 from dmgen.plan import exprs, nodes, steps
 from dmgen.plan.checks.disclosure import consent_in, with_consent
 from dmgen.plan.nodes import Apply, Expr, Literal, Plan
@@ -35,7 +35,7 @@ def with_drill(visual: Visual, argument: Argument | None, grid: GridFunction) ->
     """Return a chart or a grid, with a grid of the rows behind it if the `drill` argument asks for one."""
     if argument is None or _flag(argument) is False:
         return visual
-    shown = visual.tables["data"]
+    shown = _without_filled_gaps(visual.tables["data"])
     trace = trace_table(shown)
     if grouping := _own_grouping(trace):
         keys = _key_columns(shown, trace, grouping, argument, is_grid=visual.kind == "Grid")
@@ -44,7 +44,7 @@ def with_drill(visual: Visual, argument: Argument | None, grid: GridFunction) ->
         tested = list(dict.fromkeys(expr for each in tests.values() for expr, _ in each))
         table, key_values = trace.rows_behind(grouping, {name: trace.columns[name] for name in keys})
         rows = _SourceRows(table, list(grouping.rows.refs), [*key_values.values(), *tested])
-    elif any(origin.grouping for each in trace.columns.values() for origin in trace.origins_of(each)):
+    elif any(each.grouping or each.kind == "amount" for each in _origins(trace)):
         hint = "chart the rows themselves, or the result of a `Group` or a `Pivot`"
         raise argument.error("`drill` cannot tell which rows these totals come from.", hint)
     else:
@@ -66,6 +66,29 @@ def with_drill(visual: Visual, argument: Argument | None, grid: GridFunction) ->
 def _flag(argument: Argument) -> bool | None:
     """Return the argument if it is written as `true` or `false`. Any other needs its rows to be evaluated."""
     return {"true": True, "false": False}.get(argument.span.text)
+
+
+def _without_filled_gaps(table: Plan) -> Plan:
+    """Leave out the rows that a final `Complete` adds, which have no rows behind them."""
+    match table:
+        case nodes.Projection() | nodes.Sort() | nodes.PublishAll() | nodes.Pivoted():
+            return table.with_(input=_without_filled_gaps(table.input))
+        case nodes.Union(inputs=(present, added)):
+            while isinstance(added, nodes.Projection):
+                added = added.input
+            if isinstance(added, nodes.Join) and added.kind == "anti":
+                wanted = added.left.input if isinstance(added.left, nodes.Filter) else added.left
+                if (
+                    isinstance(wanted, nodes.Explode)
+                    and isinstance(wanted.items, Apply)
+                    and wanted.items.op == "series"
+                ):
+                    return present
+    return table
+
+
+def _origins(trace: Trace) -> list[Origin]:
+    return [origin for column in trace.columns.values() for origin in trace.origins_of(column)]
 
 
 def _own_grouping(trace: Trace) -> Grouping | None:
