@@ -22,7 +22,7 @@ def navigation_warnings(settings: NavigationSettings, files: ProgramFiles, root:
     visible = [files.name(path) for path in files.paths if files.is_program(path)]
     checks = (
         ("order", settings.order, "program or folder", {OTHERS, *programs, *_folders(programs)}, visible),
-        ("titles", settings.titles, "folder", _folders(programs), []),
+        ("titles", tuple(settings.titles), "folder", _folders(programs), list[str]()),
     )
     warnings = []
     for key, names, kind, known, suggestions in checks:

@@ -36,7 +36,11 @@ def test_links_lead_to_headings_and_footnotes_and_back(build, visit, scripted):
 
 
 def test_ids_are_unique_across_texts_and_loops_and_links_stay_in_their_text(build):
-    program = '''"## Notes 2"\nfor n in 0..2 { "## Notes\\n\\n[here](#notes)[^a] and[^a]\\n\\n[^a]: {n}" }\n"[first](#Notes)"'''
+    program = """
+        "## Notes 2"
+        for n in 0..2 { "## Notes\\n\\n[here](#notes)[^a] and[^a]\\n\\n[^a]: {n}" }
+        "[first](#Notes)"
+    """
     site = build(program)
     assert ids(site) == [
         "notes-2",

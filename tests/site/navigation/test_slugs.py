@@ -60,7 +60,8 @@ def test_each_link_has_the_style_of_the_pages_that_it_leads_to(build):
         ('page "{x}" slug "upper" for x in ["a"] { 1 }', "the choices are `lower`, `keep case`"),
         ('page "a" slug "lower" { 1 }', "Only a page with `for` has a `slug`"),
         (
-            'page "a" { for x in ["A", "C"] { "[x]({x}/x)" } }\npage "{x}" at "{x}/x" slug "lower" for x in ["A"] { 1 }',
+            'page "a" { for x in ["A", "C"] { "[x]({x}/x)" } }\n'
+            'page "{x}" at "{x}/x" slug "lower" for x in ["A"] { 1 }',
             "`C/x`",
         ),
     ],
