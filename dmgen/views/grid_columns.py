@@ -64,7 +64,10 @@ def cell_options(visual: Visual, dataset: Dataset, context: ViewContext) -> list
             hide_midnight(column, (row[index] for row in rows), context.locale)
         align = "number" if "number" in column or column["kind"] == "duration" else column["kind"]
         align = "sparkline" if kind == "sparkline" else "text" if outline and index == outline["label"] else align
-        classes = [align, style.get("align"), "row-total" if style.get("is_row_total") else None]
+        # An identifier is a label, and not an amount.
+        is_label = column["kind"] == "int" and kind == "text" and is_identifier_column(column["name"])
+        side = style.get("align", "left" if is_label and "format" not in style and align == "number" else None)
+        classes = [align, side, "row-total" if style.get("is_row_total") else None]
         # A heading such as "2024-01" must not break at its hyphen.
         classes.append("unbroken" if align == "number" and re.fullmatch(r"\S+-\S+", column["title"]) else None)
         cell = {"kind": kind, "downIsGood": style.get("down_is_good", False), "align": " ".join(filter(None, classes))}

@@ -4,15 +4,17 @@ from __future__ import annotations
 
 from collections import defaultdict
 from collections.abc import Iterator, Mapping, Sequence
+from contextlib import suppress
 from dataclasses import replace
 from typing import Any, NamedTuple
 
 from dmgen.errors import DmError, ResultTooLarge, Span
-from dmgen.graph.result import ParameterState
+from dmgen.graph.result import PageQuery, ParameterState
 from dmgen.graph.view_results import ViewRequest
 from dmgen.language.document import Visual
 from dmgen.library.visuals.grid_summaries import Summary, edges_role
 from dmgen.plan.nodes import Consent, Plan
+from dmgen.plan.passes.page.nodes import Form, reads_in
 from dmgen.plan.value_format import DisplayColumn, Formatter, axis_value, display_formatter
 from dmgen.views.columns import describe_column
 from dmgen.views.grid_cells import Cell, cell_html, trend_html, value_html
@@ -153,8 +155,24 @@ def _dataset(
     try:
         return context.dataset(plan, span, columns)
     except ResultTooLarge:
-        if not (summary.is_from_display and rows.live_inputs):
+        if not (summary.is_from_display and rows.result.query):
             raise
-    # By itself it would store more than it shows, but the grid shows all of that, for these same live inputs.
-    request = ViewRequest(plan, Consent.ROWS, enumerated=frozenset(rows.inputs))
-    return Dataset(context.results.get(request, span), context.visible_states, columns)
+        # By itself it would store more than it shows. That needs no consent if the grid's rows store it all anyway.
+        for consent in (Consent.ALL_GROUPS, Consent.ROWS):
+            with suppress(ResultTooLarge):
+                result = context.results.get(ViewRequest(plan, consent, enumerated=frozenset(rows.inputs)), span)
+                if not result.query or _stored(result.query) <= _stored(rows.result.query):
+                    return Dataset(result, context.visible_states, columns)
+        raise
+
+
+def _stored(query: PageQuery) -> set[tuple[object, ...]]:
+    """Return each column that a site holds for a query, with its rows and with each form that it reveals."""
+    return {
+        (read.base, read.kind, frozenset(read.grain), read.reach, column.expr, form)
+        for read in reads_in(query.plan)
+        if not read.is_public
+        for _, column in read.columns
+        for form in Form
+        if form <= column.form
+    }

@@ -81,7 +81,7 @@ def grid(call: Call, table: Argument, *fields: Argument, **named: Argument) -> V
 
     planner = SummaryPlanner(plan, styles)
     with error_location(call.span):
-        if any(style["total"] is not False for style in styles.values()):
+        if any(style["total"] is not False or (levels and "trend" in style) for style in styles.values()):
             for count in range(levels + 1):
                 planner.add_totals(level_scope(count), list(styles)[:count])
             for index, each in enumerate(subtotals):
@@ -190,7 +190,7 @@ def _with_row_total(plan: Plan, styles: dict[str, Style], label: int, argument: 
     if not names:
         return plan
     if not (total := row_total(trace, [trace.resolve(columns[name]) for name in names])):
-        hint = "it can if they are sums or counts, or all the columns of a `Pivot` of an aggregate with no `If`"
+        hint = "list columns that add up, or all those of a `Pivot` whose `values` has no `If`"
         raise argument.error("The total of these columns cannot be worked out.", hint)
     name = steps.unused_name("total", {*styles, *plan.refs}, "_")
     table = steps.select(trace.table, {**plan.refs, name: total})

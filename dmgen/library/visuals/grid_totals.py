@@ -96,15 +96,32 @@ def totals_tables(
 def row_total(trace: Trace, cells: Sequence[Expr]) -> Expr | None:
     """Return the total across some columns of each row, over origins, or None if it has none that is surely right."""
     if all(additivity(trace, each, is_asked=True) for each in cells):
-        return _add_up([coalesce(each, cast(integer(0), each.type)) for each in cells])
-    used = column_names(*cells)
-    overall = {name: ref for name in used if (ref := trace.origins[name].overall)}
-    parts = {name for name, origin in trace.origins.items() if origin.overall in overall.values()}
-    formulas = {substitute(each, overall) for each in cells}
-    # The aggregate of all the headings would reveal a column that is left out, or a cell that an `If` hides.
-    if len(formulas) > 1 or parts != set(used) or any(map(_hides_values, subexpressions(cells[0]))):
+        return _add_up(cells)
+    origins = [column_names(each) for each in cells]
+    if len(set(map(len, origins))) > 1 or any(map(_hides_values, subexpressions(cells[0]))):
         return None
-    return formulas.pop()
+    # The cells of a pivot have one formula, so each of its origins is totalled across them.
+    across: dict[str, Expr] = {}
+    for names in zip(*origins, strict=True):
+        if not (total := _across_headings(trace, names)):
+            return None
+        across |= dict.fromkeys(names, total)
+    first, *others = {substitute(each, across) for each in cells}
+    return None if others else first
+
+
+def _across_headings(trace: Trace, names: Sequence[str]) -> Expr | None:
+    """Return the total of one aggregate for several headings of a pivot."""
+    origins = [trace.origins[name] for name in names]
+    if not all(each.heading for each in origins):
+        return None
+    overall = origins[0].overall
+    # The aggregate for all the headings would reveal a column that the grid leaves out.
+    if overall and set(names) == {name for name, each in trace.origins.items() if each.overall == overall}:
+        return overall
+    return (
+        _add_up([trace.table.refs[name] for name in names]) if {each.kind for each in origins} == {"amount"} else None
+    )
 
 
 class _Totaller:
@@ -188,9 +205,9 @@ def _sum(column: Expr) -> Expr:
 
 
 def _add_up(terms: Sequence[Expr]) -> Expr:
-    """Add in a balanced tree, since a pivot may have hundreds of columns."""
+    """Add in a balanced tree, since a pivot may have hundreds of columns. Nulls count as zero."""
     if len(terms) == 1:
-        return terms[0]
+        return coalesce(terms[0], cast(integer(0), terms[0].type))
     left, right = _add_up(terms[: len(terms) // 2]), _add_up(terms[len(terms) // 2 :])
     type_ = common_type(left.type, right.type) or FLOAT
     return Apply("add", (cast(left, type_), cast(right, type_)), type_)

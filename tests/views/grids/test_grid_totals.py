@@ -215,11 +215,17 @@ def test_naming_a_column_settles_a_doubt_but_gets_no_wrong_sum(build, build_erro
 
 @pytest.mark.parametrize(
     ("arguments", "values"),
-    [("", "If(Count() >= 2, Mean(:pay), null)"), ("columns = [:team, :x], ", "Mean(:pay)")],
+    [("", "If(Count() >= 2, Mean(:pay), null)"), ("columns = [:team, :x], ", "Median(:pay)")],
 )
 def test_a_row_total_never_covers_a_hidden_cell(build_error, arguments, values):
     program = f"Grid(Pivot(t, :team, columns = :grade, values = {values}), {arguments}row_totals = true)"
     assert "total of these columns cannot be worked out" in build_error(program, t=PAY)
+
+
+def test_a_row_total_of_means_covers_the_columns_on_display(build):
+    means = "Group(t, :year, :person, m = Mean(:pay)) |> Pivot(columns = :person, values = :m)"
+    site = build(f"Grid({means}, columns = [:year, :Ann, :Di], row_totals = true, totals = true)", t=PAY)
+    assert footer(site) == ["Total", "30", "70", "43.33"]
 
 
 @pytest.mark.parametrize(
