@@ -9,6 +9,8 @@ from itertools import zip_longest
 from typing import Any
 
 from dmgen.language.document import Visual
+from dmgen.library.visuals.grid_lineage import trace_table
+from dmgen.plan.nodes import Plan
 from dmgen.plan.pivot_columns import pivot_columns
 from dmgen.plan.steps import keep_columns
 from dmgen.plan.types import TIME, Field
@@ -25,6 +27,11 @@ from dmgen.views.view import ViewContext
 from dmgen.views.view_data import Dataset, JsonRow
 
 _NO_STYLE: Any = {}
+_RATE_NAME = re.compile(
+    r"%|(?:^|[\W_]|(?<=[a-z])(?=[A-Z]))"
+    r"(?i:avg|average|mean|median|rate|ratio|pct|percent|percentage|per|rank|unit[ _]?price|age|lat|lon|latitude|longitude)"
+    r"(?![a-z])"
+)
 # The entries of a style that the page script gets as they are, by their names there.
 _CELL_STYLES = {"heading": "heading", "totalLabel": "total_label", "hasTrend": "has_trend"}
 
@@ -65,8 +72,8 @@ def cell_options(visual: Visual, dataset: Dataset, context: ViewContext) -> list
         align = "number" if "number" in column or column["kind"] == "duration" else column["kind"]
         align = "sparkline" if kind == "sparkline" else "text" if outline and index == outline["label"] else align
         # An identifier is a label, and not an amount.
-        is_label = column["kind"] == "int" and kind == "text" and is_identifier_column(column["name"])
-        side = style.get("align", "left" if is_label and "format" not in style and align == "number" else None)
+        is_label = (align, kind) == ("number", "text") and _is_identifier(visual.tables["data"], column)
+        side = style.get("align", "left" if is_label else None)
         classes = [align, side, "row-total" if style.get("is_row_total") else None]
         # A heading such as "2024-01" must not break at its hyphen.
         classes.append("unbroken" if align == "number" and re.fullmatch(r"\S+-\S+", column["title"]) else None)
@@ -84,6 +91,20 @@ def cell_options(visual: Visual, dataset: Dataset, context: ViewContext) -> list
             cell["link"] = resolve_link(parts, columns, rows, context.folder, context.link_targets, visual.span)
         cells.append(cell)
     return cells
+
+
+def _is_identifier(table: Plan, column: DisplayColumn) -> bool:
+    if column["kind"] != "int" or not is_identifier_column(column["name"]):
+        return False
+    # A count may have such a name too, as under the heading "No" of a pivot.
+    trace = trace_table(table)
+    return not any(each.measure or each.heading for each in trace.origins_of(trace.columns[column["name"]]))
+
+
+def without_doubtful_totals(visual: Visual) -> Visual:
+    """Drop the sums of stored numbers that nobody asked for, where a column's name says that they do not add up."""
+    assumed = visual.options["assumed_totals"]
+    return _without_totals(visual, {name for name in assumed if is_identifier_column(name) or _RATE_NAME.search(name)})
 
 
 def without_hidden_columns(visual: Visual, context: ViewContext) -> Visual:
@@ -118,10 +139,10 @@ def without_hidden_columns(visual: Visual, context: ViewContext) -> Visual:
             name = names[sort["column"]]
             options["outline"]["sort"] = sort | {"column": remaining.index(name)} if name in remaining else None
     narrowed = replace(visual, tables={**visual.tables, "data": table}, options=options)
-    return without_totals(narrowed, set(names).difference(remaining))
+    return _without_totals(narrowed, set(names).difference(remaining))
 
 
-def without_totals(visual: Visual, names: Collection[str]) -> Visual:
+def _without_totals(visual: Visual, names: Collection[str]) -> Visual:
     """Drop the totals of these columns."""
     tables, summaries = dict(visual.tables), dict(visual.options["summaries"])
     for role, summary in visual.options["summaries"].items():

@@ -218,7 +218,7 @@ class _Tracer:
         """Trace a `Pivot` that has one row for each cell, and so only moves the values of its input."""
         inner = self.trace(plan.input)
         keys = {next(self._names): expr for _, expr in plan.keys}
-        presence = Ref(next(self._names), COUNT.type)
+        presence = Ref(next(self._names), TRUE.type)
         grouping = Grouping(plan.input, keys, presence)
         # If the input is grouped by the pivot's keys and heading, the rows behind those groups are behind the cells.
         assert isinstance(plan.input, nodes.RequireUnique)
@@ -229,7 +229,7 @@ class _Tracer:
         else:
             earlier = None
         origins = {name: Origin("unknown") for name in keys} | {presence.name: Origin("unknown", grouping)}
-        measures, columns = {presence.name: COUNT}, {}
+        measures, columns = {presence.name: Measure("first", (TRUE,), TRUE.type)}, {}
         for name, first in plan.measures:
             cell, moved = inner.resolve(first.args[0]), {}
             for old in column_names(cell):

@@ -95,7 +95,8 @@ class SummaryPlanner:
                 continue
             is_percent = isinstance(format_, NumberFormat) and (format_.style == "percent" or "%" in format_.suffix)
             if total := column_total(trace, columns[name], is_asked=bool(wanted), is_percent=is_percent):
-                if not wanted and additivity(trace, columns[name]) == "stored":
+                is_cell = any(each.heading for each in trace.origins_of(columns[name]))
+                if not (wanted or is_cell) and additivity(trace, columns[name]) == "stored":
                     self.assumed.add(name)
                 yield name, total
             elif wanted:

@@ -204,3 +204,17 @@ def test_groups_headings_and_sparklines_pass_an_accessibility_audit(build, visit
 def test_a_mistake_gets_a_located_error(build_error, grid, message):
     error = build_error(f"Grid({grid})", t=SALES)
     assert message in error and "index.dm:1:" in error
+
+
+def test_each_page_of_a_loop_has_its_own_subtotals(build, visit):
+    program = f"""
+        page "{{region}}" at "{{region}}" for region in Unique(t:region) {{
+          shown = t |> Where(:region == region)
+          Grid({CITIES} |> Top(2, by = :sales), columns = [:city, :sales], groups = :country, id = "grid")
+        }}
+    """
+    [west] = build(program, t=SALES).glob("west*/index.html")
+    page = visit(west)
+    assert lines(page) == ["Chile 50", "Arica 50", "Peru 30", "Lima 30"] and "Osaka" not in page.content()
+    button(page, "Peru").click()
+    assert lines(page)[2:] == ["Peru 30"] and page.locator("tfoot td").last.inner_text() == "80"

@@ -180,6 +180,7 @@ def footer(site):
         (f"{BY_GRADE} |> Derive(a = Share(:s), b = Share(:s, per = :team)) |> Select(:team, :a, :b)", ["1.000", ""]),
         ("Group(t, :team, :rate, last = Last(:pay), n = Count())", ["", "", "5"]),
         ("Select(t, :person, :year, :pay, each = :pay / :rate, product = :pay * :rate)", ["", "7,931", "", "31,764"]),
+        ("Select(t, :person, :rate, avgPay = :pay, wages = :pay)", ["", "", "7,931"]),
         ('Sql("select team, count(*) as n, avg(pay) as m from {t} group by team")', []),
         (f"Union({BY_GRADE}, {BY_GRADE}) |> Select(:team, :s, :m, each = :s / :n)", ["15,862", "", "1,586"]),
         # A join repeats the sum of a team for each of its grades.
