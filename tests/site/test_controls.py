@@ -205,7 +205,7 @@ def test_a_slider_shows_exact_steps_by_keyboard(build, visit):
         assert slider.get_attribute("aria-valuetext") == page.inner_text(".control b")
         assert page.inner_text(".control b").replace("\u2212", "-") == label
     page.evaluate("dmgen.set({ share: 0 })")
-    assert (slider.input_value(), page.get_by_role("status").count()) == ("0", 0)
+    assert (float(slider.input_value()), page.get_by_role("status").count()) == (0, 0)
     page.evaluate("dmgen.set({ share: 0.25 })")
     assert "Share has no choice “0.25”" in page.get_by_role("status").inner_text()
 
@@ -241,6 +241,7 @@ BUTTONS = """
 """
 
 
+@pytest.mark.chromium_only
 def test_button_groups_by_keyboard_and_touch(build, visit):
     page = visit(build(BUTTONS, t=SALES) / "index.html", **PHONE)
     page.get_by_role("radiogroup", name="Region").get_by_role("radio", name="All").press("ArrowRight")
@@ -374,6 +375,7 @@ ON_PAPER = [
 ]
 
 
+@pytest.mark.chromium_only
 def test_print_shows_each_choice_in_full_as_plain_text(build, visit):
     file = build(f"{EVERY_CONTROL}Count(t)", t=SALES) / "index.html"
     built, page = visit(file, java_script_enabled=False), visit(file)

@@ -18,7 +18,7 @@ import { choose, query } from "../url.js";
  * @property {URLSearchParams} query
  * @property {string | null} text The input's value in `query` after the edit's latest choice.
  * @property {boolean} isTyped Whether the latest change came from a key, and not from a picker.
- * @property {boolean} [hadShortYear] Whether the year was still being typed at the latest change.
+ * @property {string} [value] The field's value at the latest change.
  */
 
 // These open a picker, which then gets the key's release in place of the page.
@@ -66,8 +66,12 @@ export function onEndChange(input, ends, field, isTyped = isKeyDown) {
     edit = { input, field, isStart, otherValue, query, text: query.get(input.name), isTyped };
   }
   edit.isTyped = isTyped;
-  if (field.type === "date" && edit.hadShortYear && !hasShortYear(field)) moveIntoOptions(field, input.options);
-  edit.hadShortYear = hasShortYear(field);
+  // A month or a day outside the options may be on its way to another year. A whole year is usually typed last.
+  const end = edit.isStart ? 0 : -1;
+  const before = edit.value ?? input.options.at(input.chosen.at(end) ?? end)?.key ?? "";
+  const hasNewYear = field.type === "date" && !hasShortYear(field) && before.slice(0, 4) !== field.value.slice(0, 4);
+  if (hasNewYear && before) moveIntoOptions(field, input.options);
+  edit.value = field.value;
   applyEdit(edit, !isTyped);
 }
 
