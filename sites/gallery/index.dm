@@ -37,6 +37,14 @@ page "Bars and lines" {
       title = "Cylinders by origin")
   }
   Example {
+    Bar(cars, x = :Origin, y = Count(), color = :Origin,
+      order = ["Japan", "USA", "Europe"], legend = false,
+      palette = Colors(Japan = "#cf3f4b", USA = "#3a6fe0",
+        Europe = "#35bda1"),
+      link = "origins/{:Origin}",
+      title = "Your order, your colours, and links")
+  }
+  Example {
     Line(stocks, x = :date, y = :price,
       color = :symbol, log = true, format = "usd",
       title = "Share prices")
@@ -114,6 +122,47 @@ page "Distributions" {
   }
 }
 
+page "Time" {
+  Freshness(weather:date)
+  input when = DateRange(weather:date, step = "day", default = "quarter to date", label = "Dates",
+    presets = [30d, "quarter to date", "year to date", "last month"])
+  input grain = Choice(["Day", "Week", "Month"], default = "Week", style = "buttons", label = "By")
+  days = weather |> Where(:date in when)
+
+  Example {
+    # input when = DateRange(weather:date, step = "day",
+    #   presets = [30d, "quarter to date", ...])
+    # days = weather |> Where(:date in when)
+    Row {
+      Value(Sum(days:precipitation), title = "Rain",
+        format = "#,##0 mm", down_is_good = true,
+        compare = [Previous(when), when - 1y])
+      Value(Count(days, where = :precipitation == 0)
+        / Count(days), title = "Dry days",
+        format = "percent",
+        compare = [Previous(when), when - 1y])
+    }
+  }
+  Example {
+    # input grain = Choice(["Day", "Week", "Month"],
+    #   style = "buttons")
+    Line(days, x = Period(:date, grain),
+      y = Mean(:temp_max), compare = when - 1y,
+      title = "Mean high by {Lower(grain)}, in °C")
+  }
+  Example {
+    Bar(days, x = Period(:date, grain),
+      y = Sum(:precipitation), publish = "rows",
+      drill = [:date, :weather, :precipitation],
+      title = "Rain by {Lower(grain)}, in mm",
+      subtitle = "Click a bar to see its days")
+  }
+  Example {
+    Bar(days, x = Format(:date, "%a"),
+      y = Mean(:wind), title = "Wind by weekday")
+  }
+}
+
 page "Parts and places" {
   Example {
     Pie(Distinct(weather:weather), title = "Seattle's days")
@@ -136,6 +185,18 @@ page "Parts and places" {
     Map(airports, lon = :longitude, lat = :latitude,
       tooltip = :name, projection = "albersUsa",
       title = "US airports")
+  }
+  Example {
+    hubs = airports |> Where(:iata in
+      ["ATL", "BOS", "DEN", "DFW", "LAX", "MIA", "ORD"])
+    seattle = (airports |> Where(:iata == "SEA"))[0]
+    Layer(
+      Map(hubs, lon = seattle:longitude,
+        lat = seattle:latitude, to_lon = :longitude,
+        to_lat = :latitude, tooltip = :city),
+      Map(hubs, lon = :longitude, lat = :latitude,
+        label = :iata),
+      title = "Great circles from Seattle")
   }
   Example {
     Map(airports, region = :state, color = Count(),
@@ -197,6 +258,49 @@ page "Numbers and tables" {
   }
 }
 
+page "Statements" {
+  Example {
+    # Made-up amounts. Costs are negative.
+    ledger = Rows(
+      ["section", "account", "2024", "2025"],
+      ["Revenue", "Products", 840_200, 961_750],
+      ["Revenue", "Services", 212_400, 248_100],
+      ["Direct costs", "Materials", -395_800, -441_300],
+      ["Direct costs", "Shipping", -61_250, -70_900],
+      ["Expenses", "Salaries", -372_000, -401_500],
+      ["Expenses", "Rent", -96_000, -99_000])
+    Grid(ledger, groups = :section, subtotals = "below",
+      Fields(format = "#,##0;(#,##0)", heading = "Year"),
+      Field(:account, total = "Net income"),
+      Subtotal("Gross profit",
+        where = :section != "Expenses"),
+      title = "Profit and loss (synthetic)")
+  }
+  Example {
+    Grid(cars |> Group(:Origin, :Cylinders,
+        models = Count(), mpg = Mean(:Miles_per_Gallon)),
+      Sparkline(Mean(:Miles_per_Gallon),
+        by = Year(:Year), title = "By year"),
+      groups = :Origin, open = false,
+      title = "Means of the cars, and not of the means")
+  }
+  Example {
+    Grid(weather |> Pivot(year = Part(:date, "year"),
+        columns = Format(:date, "%b"),
+        values = Sum(:precipitation)),
+      Fields(format = "0", cell = "scale"),
+      row_totals = true, freeze = true, publish = "rows",
+      drill = [:date, :weather, :precipitation],
+      title = "Rain in mm")
+  }
+  Example {
+    Grid(cars |> Unique(:Origin, :Cylinders)
+      |> Group(:Origin, engines = Concat(:Cylinders),
+        has_eight = Any(:Cylinders == 8)),
+      title = "Lists in a cell")
+  }
+}
+
 page "Inputs and layout" {
   input origin = Dropdown(cars:Origin)
   input cylinders = MultiSelect(cars:Cylinders)
@@ -234,6 +338,25 @@ page "Inputs and layout" {
       y_title = "", height = 200)
     if explain {
       Note("Engines shrank after the oil crisis of 1973.")
+    }
+  }
+  Example {
+    Card("Controls beside their view") {
+      input name = Search(cars:Name)
+      input least = Slider(min = 10, max = 45, step = 5,
+        default = 30, label = "Least mpg")
+      Grid(cars |> Where(:Name in name
+          and :Miles_per_Gallon >= least),
+        columns = [:Name, :Miles_per_Gallon],
+        rows = 5, search = false, publish = "rows")
+    }
+  }
+  Example {
+    input site = Dropdown(barley:site)
+    Card {
+      SidePanel { Inputs(site) }
+      Bar(barley |> Where(:site in site),
+        x = :year, y = Mean(:yield), height = 200)
     }
   }
   Example {

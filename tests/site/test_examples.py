@@ -12,18 +12,17 @@ import duckdb
 import jsonschema
 import pytest
 from axe_playwright_python.sync_playwright import Axe
-from support.browser import cells, data, marks, viz
+from support.browser import cells, data, marks, ready, viz
 from support.paths import REPOSITORY
 
 from dmgen.library.registry import BUILTINS
 from dmgen.views.charts import runtime
 
 SOURCES = REPOSITORY / "sources"
-GALLERY = [
-    "gallery",
-    *(f"gallery/{name}" for name in ("distributions", "parts-and-places", "numbers-and-tables", "inputs-and-layout")),
-]
-PAGES = [".", "sales", "records", "records/still-open", "traffic", "epitaphs", "epitaph-counts", "weather", *GALLERY]
+GALLERY_PAGES = ("distributions", "time", "parts-and-places", "numbers-and-tables", "statements", "inputs-and-layout")
+GALLERY = ["gallery", *(f"gallery/{name}" for name in GALLERY_PAGES)]
+SALES = ["sales", "sales/finance", "sales/customers"]
+PAGES = [".", *SALES, "records", "records/still-open", "traffic", "epitaphs", "epitaph-counts", "weather", *GALLERY]
 # The boxes of a chart's texts, each with the angle that it is turned by.
 TEXTS = """svg => [...svg.querySelectorAll(":is(.role-axis-label, .role-axis-title, .role-legend-label) text")]
     .filter(text => text.textContent && text.getAttribute("opacity") !== "0")
@@ -35,6 +34,7 @@ TEXTS = """svg => [...svg.querySelectorAll(":is(.role-axis-label, .role-axis-tit
 def examples(make_project):
     """The built site, and the specs that were compiled and drawn for it."""
     project, specs, run = make_project(), defaultdict(list), runtime.run
+    shutil.copy(REPOSITORY / "dmgen.toml", project.root)
     for folder in ("sites", "sources"):
         shutil.copytree(REPOSITORY / folder, project.root / folder)
 
@@ -103,7 +103,8 @@ def test_seattles_weather(example):
 @pytest.mark.parametrize(
     ("inputs", "days", "others"),
     [
-        ({}, ("2025-01-01", "2025-12-31"), "true"),
+        ({}, ("2025-10-01", "2025-12-31"), "true"),
+        ({"when": "30d"}, ("2025-12-02", "2025-12-31"), "true"),
         ({"when": ""}, ("2023-01-01", "2025-12-31"), "true"),
         ({"when": "2025-07-01..2025-10-01", "region": "West"}, ("2025-07-01", "2025-09-30"), "true"),
         (
@@ -149,19 +150,34 @@ def test_the_sales_dashboard_agrees_with_sql(example, inputs, days, others):
     for id_, measure in measures.items():
         [(now, then)] = expected(f"SELECT (SELECT {measure} {shown}), (SELECT {measure} {before})")
         assert data(page, id_)[0]["value"] == pytest.approx(now, abs=1e-6)
-        change = re.search(r"([\d.]+)%", viz(page, id_).inner_text())
-        if days[0] < "2024":
+        last_year = viz(page, id_).locator(".comparison", has_text="last year").all_inner_texts()
+        change = re.search(r"([\d.]+)%", "".join(last_year))
+        if inputs == {"when": ""}:
             assert not change
         else:
+            assert ("partial" in last_year[0].lower()) == (days[0] < "2024")
             assert float(change[1]) == pytest.approx(abs(now / then - 1) * 100, abs=0.051)
     assert rows("regions") == expected(f"SELECT {revenue}, region {every_region} GROUP BY 2 ORDER BY 1 DESC")
-    assert rows("products") == expected(f"SELECT {revenue}, product {shown} GROUP BY 2 ORDER BY 1 DESC, 2 LIMIT 10")
+    assert rows("products") == expected(
+        f"SELECT {revenue}, product, category {shown} GROUP BY 2, 3 ORDER BY 1 DESC, 2 LIMIT 10"
+    )
     assert sorted(rows("months")) == sorted(
         expected(f"SELECT strftime(ordered, '%Y-%m-01'), {revenue}, category {shown} GROUP BY 1, 3")
     )
+
+    # The filters follow the viewer to the program's other pages.
+    page.locator("a[href*='finance/']:visible").first.click()
+    page.wait_for_url("**/finance/**")
+    ready(page)
+    assert [(row[0], row[2], row[3]) for row in cells(page, "categories")] == expected(
+        f"""SELECT category, format('{{:,}}', count(*)), format('{{:,}}', count(DISTINCT customer))
+            {shown} GROUP BY 1 ORDER BY 1"""
+    )
+    page.locator("a[href*='customers/']:visible").first.click()
+    page.wait_for_url("**/customers/**")
     assert sorted(rows("cohorts")) == sorted(
         expected(f"""SELECT strftime(date_trunc('quarter', ordered), '%Y-%m-%d'), strftime(cohort, '%Y-%m-%d'),
-            count(DISTINCT customer) {shown} GROUP BY 1, 2""")
+            count(DISTINCT customer) FROM orders WHERE {others} AND {region} GROUP BY 1, 2""")
     )
     assert [(row[0], row[2], row[-1]) for row in cells(page, "latest")] == expected(
         f"SELECT id::TEXT, customer, '$' || amount {shown} ORDER BY id DESC LIMIT 10"
@@ -204,6 +220,7 @@ def test_every_spec_is_valid_vega_lite(examples):
         assert error is None, f"{error.json_path}: {error.message[:300]}"
 
 
+@pytest.mark.chromium_only("emulates a colour scheme")
 @pytest.mark.parametrize("name", PAGES)
 def test_axe_finds_nothing_serious_in_either_theme(example, name):
     page = example(name)
@@ -242,12 +259,13 @@ def overlap(a, b):
     return max(0, across) * max(0, down)
 
 
+@pytest.mark.chromium_only("turns JavaScript off")
 def test_vega_takes_over_with_no_jump(example):
     boxes = (
         "all => all.flatMap(each => { const b = each.getBoundingClientRect(); return [b.x, b.y, b.width, b.height] })"
     )
-    built, live = (
-        example("epitaphs", java_script_enabled=scripted).locator("figure, .role-mark path").evaluate_all(boxes)
-        for scripted in (False, True)
-    )
+    # The build draws for the page's full width, which it has beside the sidebar in this window.
+    window = {"width": 1440, "height": 900}
+    pages = (example("epitaphs", java_script_enabled=scripted, viewport=window) for scripted in (False, True))
+    built, live = (page.locator("figure, .role-mark path").evaluate_all(boxes) for page in pages)
     assert live == pytest.approx(built, abs=3)
