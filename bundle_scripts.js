@@ -1,8 +1,9 @@
 // Bundles the modules in templates/scripts/ as minified classic scripts, since browsers load no modules from file://.
 // It prints the scripts as JSON, by name. `python3 dev.py scripts` writes them, and `lint` compares them.
 //
-// "query" is the evaluator, and "page" the main script. Each folder of page/ that has an index.js is a further script,
-// which imports the main script's modules from it at run time. See page/scripts.js.
+// "query_windows" is the evaluator, and "query" the same without window functions, which few pages need. "page" is the
+// main script. Each folder of page/ that has an index.js is a further script, which imports the main script's modules
+// from it at run time. See page/scripts.js.
 
 import { existsSync, readdirSync } from "node:fs";
 import { posix, relative, resolve, sep } from "node:path";
@@ -30,7 +31,15 @@ function importFromMain(mainModules, imported) {
   return { name: "import-from-main", setup: (hooks) => hooks.onResolve({ filter: /^\./ }, onResolve) };
 }
 
-const scripts = { query: (await bundle("query", { entryPoints: ["../query/worker.js"] })).text };
+const withoutWindows = {
+  name: "without-windows",
+  setup: (hooks) => hooks.onLoad({ filter: /windows\.js$/ }, () => ({ contents: "export let evaluateWindow;" })),
+};
+
+const scripts = {};
+for (const [name, plugins] of [["query", [withoutWindows]], ["query_windows", []]]) {
+  scripts[name] = (await bundle("query", { entryPoints: ["../query/worker.js"], plugins })).text;
+}
 const { modules: mainModules } = await bundle("page", { entryPoints: ["main.js"] });
 const imported = new Set();
 for (const name of readdirSync(PAGE).filter((each) => existsSync(`${PAGE}/${each}/index.js`))) {

@@ -40,6 +40,7 @@ class PageQueries:
         for dataset, uses in self._uses.items():
             self._publish(dataset, {use.read: self._numbers[use] for use in uses}, writer)
         self.program = {"nodes": writer.nodes, "zone": context.results.queries.zone} if self._uses else None
+        self.has_windows = any("frame" in node for node in writer.nodes)
 
     def report(self) -> list[dict[str, Any]]:
         """Describe each stored table for the build's report."""

@@ -110,10 +110,9 @@ class PageWriter:
         embedded[path := f"embedded/{digest(script_json(value))[:16]}"] = value
         return path
 
-    @cached_property
-    def evaluator(self) -> object:
-        """The evaluator's script as data, since a page on file:// can start a worker only from text."""
-        return self.shared_data("query", [templating.script("query").decode()])
+    def evaluator(self, needs_windows: bool) -> object:
+        """Publish the evaluator's script as data, since a page on file:// can start a worker only from text."""
+        return self.shared_data("query", [templating.script("query_windows" if needs_windows else "query").decode()])
 
     def write(
         self, path: str, template: str, data: dict[str, Any], scripts: Sequence[str] = (), **variables: Any
@@ -194,7 +193,8 @@ def write_pages(
         "shared": [each.name for each in program.inputs],
     }
     if queries.program:
-        shared |= {"program": writer.shared_data("program", queries.program), "evaluator": writer.evaluator}
+        shared["program"] = writer.shared_data("program", queries.program)
+        shared["evaluator"] = writer.evaluator(queries.has_windows)
     for position, route in enumerate(routes):
         if only not in (None, route.path):
             continue

@@ -50,7 +50,7 @@ def style_sheet(theme: Theme, root: Path) -> bytes:
 
 
 def script(name: str) -> bytes:
-    """Return a bundle that `python3 dev.py scripts` makes: "page", "query", or a folder of templates/scripts/page/."""
+    """Return a bundle that `python3 dev.py scripts` makes. bundle_scripts.js lists their names."""
     return (BUILT_IN_TEMPLATES / "scripts" / f"{name}.min.js").read_bytes()
 
 
