@@ -82,7 +82,8 @@ def test_the_title_subtitle_and_note_wrap_and_no_label_is_cut(build, visit):
     spec = """{"mark": {"type": "text", "text": "An overflowing label", "x": -60, "y": 20, "align": "left"}}"""
     program = f'''
         Bar(t |> Top(1, by = :v), x = :g, y = :v, id = "bare")
-        Bar(t |> Top(1, by = :v), x = :g, y = :v, title = "{"Long words " * 6}", subtitle = "{"字" * 30}", id = "titled")
+        Bar(t |> Top(1, by = :v), x = :g, y = :v, title = "{"Long words " * 6}",
+          subtitle = "{"字" * 30}", id = "titled")
         Scatter(t, x = :v, y = If(:v > 0, :v, null), y_title = "V", id = "whole")
         Scatter(t, x = :v, y = If(:v > 1, :v, null), y_title = "V", id = "noted")
         VegaLite(t |> Top(1, by = :v), r"""{spec}""", id = "label")

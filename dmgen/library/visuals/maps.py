@@ -30,8 +30,8 @@ _COORDINATE_NAMES = {"x": ("longitude", "lon", "lng", "long"), "y": ("latitude",
 def map_(call: Call, table: Argument, **named: Argument) -> Visual:
     """Dots at `lon` and `lat` (or `x` and `y`), or a `color` for each `region`. `shapes` is a GeoJSON or TopoJSON file
     beside the program. Regions are found by the property `key` or, without one, by the property that fits them best.
-    With `to_lon` and `to_lat`, each row is a route along a great circle. `path` joins the dots in the table's order: all
-    of them if it is true, or else those with the same value. `width` is an amount that sets the width of these lines.
+    With `to_lon` and `to_lat`, each row is a route along a great circle. `path` joins the dots in the table's order:
+    all of them if it is true, or else those with the same value. `width` is an amount for the width of these lines.
 
         Map(Table("Vega.airports"), lon = :longitude, lat = :latitude, projection = "albersUsa")
     """

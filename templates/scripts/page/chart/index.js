@@ -126,7 +126,8 @@ export function print(chart) {
   const { vega } = window;
   if (!makeMarks || !vega || isInHiddenBranch(chart.element)) return;
   addPaperCopies(chart, (plot, size) => {
-    const copy = { ...chart, plot, size, vegaView: undefined, drawnSize: "", drawnColors: undefined, points: undefined };
+    const copy = { ...chart, plot, size };
+    copy.vegaView = copy.drawnSize = copy.drawnColors = copy.points = undefined;
     const view = updateView(copy, vega, makeMarks());
     // `run` lays the chart out at once, but has no public way to render it before a promise resolves.
     view.resize().run().initialize(plot)._renderer.render(view.scenegraph().root);

@@ -25,7 +25,9 @@ function prepare() {
     panel.style.display = "block";
   }
   try {
-    for (const view of views) handlerOf(view)?.print?.(view);
+    // Charts come last, as their widths depend on those of the tables beside them.
+    const inOrder = [...views].sort((a, b) => Number(a.script === "chart") - Number(b.script === "chart"));
+    for (const view of inOrder) handlerOf(view)?.print?.(view);
   } finally {
     for (const panel of panels) panel.style.display = "";
   }

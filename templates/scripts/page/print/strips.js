@@ -16,7 +16,8 @@ const USUAL_STRIP_COUNT = 12;
  */
 export function stripEdges(view, height, maxStripHeight) {
   const usual = Math.min(maxStripHeight, Math.max(MIN_STRIP_HEIGHT, height / USUAL_STRIP_COUNT));
-  const gaps = gapsBetween(occupiedBands(view.scenegraph().root, view.origin()[1] + view.padding().top, maxStripHeight));
+  const origin = view.origin()[1] + view.padding().top;
+  const gaps = gapsBetween(occupiedBands(view.scenegraph().root, origin, maxStripHeight));
   const edges = [0];
   for (let top = 0; height - top > usual * 1.5 || height - top > maxStripHeight; edges.push(top)) {
     const [lowest, highest] = [top + usual / 2, top + maxStripHeight];
