@@ -1,9 +1,13 @@
 """The colours and the order of a chart's categories. All rows here are synthetic."""
 
+from random import Random
+
 import pytest
 from support.browser import ready, viz
+from support.seeds import seeds
 
-from dmgen.settings.theme import PALETTES
+from dmgen.settings.theme import PALETTES, Theme
+from dmgen.views.charts.colours import choose_colours, series_group, theme_palette
 
 TABLE = """\
 day,team,region,size,n
@@ -38,7 +42,7 @@ def rgb(colour):
 
 def labels(page, id_, role):
     """Return the texts of this role in reading order, apart from numbers."""
-    placed = "all => all.map(text => [text.getBoundingClientRect(), text.textContent]).map(([at, text]) => [at.y, at.x, text])"
+    placed = "all => all.map(it => [it.getBoundingClientRect().y, it.getBoundingClientRect().x, it.textContent])"
     found = viz(page, id_).locator(f".{role} text").evaluate_all(placed)
     return [text for _, _, text in sorted(found) if text[:1].isalpha()]
 
@@ -158,6 +162,29 @@ def test_categories_come_in_the_listed_order_in_every_state(dated, visit):
     page.get_by_role("button", name="Reset").click()
     ready(page)
     assert orders(page) == in_2024
+
+
+def test_weekdays_come_in_calendar_order(dated, visit):
+    site = dated("""
+        days = Union(shown |> Derive(day = :day + 4d), shown) |> Derive(weekday = Format(:day, "%a"))
+        Heatmap(days, x = :team, y = :weekday, id = "cells")
+        Bar(days, x = :team, y = Count(), color = :weekday, id = "v")
+    """)
+    for query, days in (("", ["Mon", "Tue", "Fri", "Sat"]), ("when=2025", ["Tue", "Sat"])):
+        page = visit(site / "index.html", query)
+        assert labels(page, "cells", "role-axis-label")[: len(days)] == list(legend(page)) == days
+
+
+@pytest.mark.parametrize("seed", seeds(20))
+def test_series_that_appear_together_differ_while_there_are_colours_enough(seed):
+    random, theme = Random(seed), Theme()
+    names = [f"s{number}" for number in range(20)]
+    fixed = dict(zip(random.sample(names, 3), random.sample(theme.colours, 3), strict=True))
+    together = [random.sample(names, random.randint(1, 8)) for _ in range(random.randint(1, 30))]
+    chosen = choose_colours((series_group(each, fixed) for each in together), theme_palette(theme), theme)
+    drawn = dict(zip(theme_palette(theme), theme.colours, strict=False))
+    colours = {name: drawn.get(colour, colour) for name, colour in chosen.items()} | fixed
+    assert all(len({colours[name] for name in each}) == len(each) for each in together)
 
 
 def test_an_order_may_be_a_column_and_need_not_be_text(build, visit):

@@ -18,8 +18,8 @@ def texts(page, id_, selector):
 
 
 def visible_boxes(page, id_, selector):
-    boxes = "all => all.filter(each => each.getAttribute('opacity') != '0').map(each => each.getBoundingClientRect().toJSON())"
-    return viz(page, id_).locator(selector).evaluate_all(boxes)
+    shown = viz(page, id_).locator(f'{selector}:not([opacity="0"])')
+    return shown.evaluate_all("all => all.map(each => each.getBoundingClientRect().toJSON())")
 
 
 def overlap(a, b):

@@ -153,3 +153,18 @@ def test_an_unsafe_address_and_an_empty_period_lead_nowhere(build, visit):
 def test_a_link_that_cannot_work_is_an_error(build_error, chart, message):
     said = build_error(chart + REGION_PAGES, t=TABLE)
     assert said.startswith("sites/index.dm:1:") and message in said
+
+
+@pytest.mark.parametrize("control", ["Dropdown", "MultiSelect", "Choice"])
+def test_a_click_selects_while_the_chart_follows_a_drop_down_that_depends_on_its_input(build, visit, control):
+    program = f"""
+        input region = {control}(t:region)
+        regional = t |> Where(:region {"==" if control == "Choice" else "in"} region)
+        input kind = Dropdown(regional:kind)
+        Bar(regional |> Where(:kind in kind), x = :region, y = Sum(:n), select = region, id = "v")
+    """
+    page = visit(build(program, t=TABLE) / "index.html", "kind=a")
+    mark(page, "South").click()
+    ready(page)
+    assert parse_qs(urlsplit(page.url).query) == {"kind": ["a"], "region": ["South & Co"]}
+    assert [row["sum_n"] for row in data(page, "v")] == [5, 2]

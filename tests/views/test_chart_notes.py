@@ -178,3 +178,21 @@ def test_a_colour_for_each_bar_is_no_stack_on_a_logarithmic_scale(build, build_e
     """
     assert len(marks(visit(build(program.format("", "Upper(:kind)"), t=rows) / "index.html"), "v")) == 2
     assert "cannot be stacked" in build_error(program.format(', default = ["i0"]', ":item"), t=rows)
+
+
+def test_a_charts_own_words_are_translated_as_whole_phrases(build, visit):
+    words = """
+        locale = "de-DE"
+        [words]
+        "Not shown: {marks} with no date{details}." = "Ohne Datum{details} fehlt: {marks}."
+        "1 bar" = "ein Balken"
+        "(none)" = "(ohne)"
+        "Legend: {series}" = "{series} als Legende"
+    """
+    program = 'Bar(t, x = :d, y = Sum(:x), color = :g, id = "v")'
+    file = build(program, {"dmgen.toml": words}, t=TABLE) / "index.html"
+    for scripted in (False, True):
+        page = visit(file, java_script_enabled=scripted)
+        assert note(page, "v") == "Ohne Datum (X: 4) fehlt: ein Balken."
+        assert viz(page, "v").locator(".role-legend").get_attribute("aria-label") == "a, b, (ohne)\u200b als Legende"
+        assert viz(page, "v").locator("[aria-roledescription]").count() == 0

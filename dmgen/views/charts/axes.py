@@ -66,7 +66,7 @@ def category_x_axis(labels: Sequence[str], may_skip: bool) -> Spec:
 
 
 def category_y_axis() -> Spec:
-    limit = {"expr": f"min({_MAX_NAME_WIDTH}, plotWidth * (plotWidth < 400 ? 0.58 : 0.45))"}
+    limit = {"expr": f"min({_MAX_NAME_WIDTH}, plotWidth * (plotWidth < 400 ? 0.5 : 0.45))"}
     # By default, Vega puts the title at most 200 pixels from the axis, even among longer labels.
     labels = {"labelLimit": limit, "labelColor": "var(--text)", "labelPadding": 8, "maxExtent": _MAX_NAME_WIDTH + 8}
     return labels | {"ticks": False, "domain": False}

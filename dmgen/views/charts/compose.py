@@ -138,8 +138,8 @@ def _add_descriptions(group: Spec, described: bool, is_custom: bool, translate: 
             mark.setdefault("description", translate("Values"))
         # Vega-Lite would describe a whole line by the fields of its first point, under their internal names.
         if mark["type"] in ("line", "area") and mark["aria"] and not is_custom:
-            description = {"signal": f"datum.series || {json.dumps(translate('Values'))}"}
-            mark["encode"]["update"]["description"] = description
+            name = f"datum.series || {json.dumps(translate('Values'))}"
+            mark["encode"]["update"]["description"] = {"signal": name}
 
 
 def _faceted(spec: Spec, frame: Frame) -> Spec:

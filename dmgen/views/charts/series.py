@@ -127,7 +127,7 @@ def _listed_columns(layer: Visual) -> Sequence[str]:
 
 
 def _column_series(layers: Sequence[Visual], channels: Sequence[str | None], context: ViewContext) -> dict[str, str]:
-    series = {}
+    series: dict[str, str] = {}
     for layer in (layer for layer, channel in zip(layers, channels, strict=True) if not channel):
         titles = column_titles(layer, context.translate)
         own = layer.options["channels"].get("y", ()) if columns_are_series(layer, layers) else ()
