@@ -153,12 +153,12 @@ def test_categories_come_in_the_listed_order_in_every_state(dated, visit):
     roles |= {"pie": "role-legend-label", "facets": "role-title-text"}
 
     def orders(page):
-        return {id_: labels(page, id_, role) for id_, role in roles.items()}
+        return {id_: " ".join(labels(page, id_, role)) for id_, role in roles.items()}
 
-    in_2024 = dict.fromkeys(roles, ["Small", "Medium", "Large"])
+    in_2024 = dict.fromkeys(roles, "Small Medium Large")
     assert orders(visit(site / "index.html", java_script_enabled=False)) == in_2024
     page = visit(site / "index.html", "when=2025")
-    assert orders(page) == dict.fromkeys(roles, ["Medium", "Large", "Huge"])
+    assert orders(page) == dict.fromkeys(roles, "Medium Large Huge")
     page.get_by_role("button", name="Reset").click()
     ready(page)
     assert orders(page) == in_2024

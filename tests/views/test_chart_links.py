@@ -4,6 +4,7 @@ import json
 from urllib.parse import parse_qs, urlsplit
 
 import pytest
+from axe_playwright_python.sync_playwright import Axe
 from support.browser import data, marks, ready, viz
 
 TABLE = """\
@@ -105,6 +106,7 @@ def test_beside_select_a_click_offers_both(build, visit):
     for key in ("ArrowRight", "Enter"):
         page.keyboard.press(key)
     assert page.locator(":focus").inner_text() == "Remove this filter"
+    assert Axe().run(page).response["violations"] == []
     page.keyboard.press("Escape")
     assert page.locator(".tooltip").is_hidden()
     for key in ("Enter", "ArrowDown", "Enter"):

@@ -146,18 +146,14 @@ def time_axis(column: DisplayColumn, extent: str, along: str, locale: Locale) ->
     return axis | {"labelExpr": label, "grid": False, **_SKIP_OVERLAPPING_LABELS, "labelFlush": False}
 
 
-def series_legend(names: Sequence[str], symbol: str, translate: Translator) -> Spec:
+def series_legend(names: Sequence[str], symbol: str) -> Spec:
     """Return a legend with one row if its entries fit, and else as many columns as the widest entry allows."""
     widths = _entry_widths(names)
     # A long list in a single column would leave the plot no height, so its labels are cut to fit two.
     min_columns = 2 if len(names) > 4 else 1
     columns = f"box - 8 >= {sum(widths):.0f} ? {len(widths)} : max({min_columns}, floor((box - 8) / {max(widths):.0f}))"
     limit = f"min(200, (box - 8) / {min_columns} - 28)"
-    before, _, after = map(json.dumps, translate("Legend: {series}").partition("{series}"))
-    # Vega-Lite passes this on as it is, so it is in Vega's form.
-    description = {"signal": f"{before} + join(series, ', ') + {after}"}
-    layout = {"columns": {"expr": columns}, "labelLimit": {"expr": limit}}
-    return layout | {"symbolType": symbol, "description": description}
+    return {"columns": {"expr": columns}, "labelLimit": {"expr": limit}, "symbolType": symbol}
 
 
 def legend_overflow(names: Sequence[str], chart_width: int) -> int:

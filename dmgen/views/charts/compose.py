@@ -127,6 +127,12 @@ def _add_descriptions(group: Spec, described: bool, is_custom: bool, translate: 
         else:
             description = translate("Y-axis titled '{title}'", title=title) if title else translate("Y-axis")
         axis.setdefault("description", description)
+    for legend in () if is_custom else group.get("legends", ()):
+        # Only the legend of the series has columns. Its `description` cannot be a signal, but that of its group can.
+        if "columns" in legend and "description" not in legend:
+            before, _, after = map(json.dumps, translate("Legend: {series}").partition("{series}"))
+            listed = {"signal": f"{before} + join(series, ', ') + {after}"}
+            legend.setdefault("encode", {})["legend"] = {"update": {"description": listed}}
     # Vega would describe a facet's heading in English.
     if isinstance(heading := group.get("title"), dict) and "text" in heading:
         text = heading["text"] if isinstance(heading["text"], dict) else {"value": heading["text"]}

@@ -289,7 +289,7 @@ class Frame:
             names = self.labels(channel)
         else:
             names = [self.columns[index]["title"] for each in self.channels.values() for index in each]
-        legend = axes.series_legend(names, symbol, self.translate) if self.options.get("legend", True) else None
+        legend = axes.series_legend(names, symbol) if self.options.get("legend", True) else None
         scale = {"domain": {"expr": "series"}}
         return {"field": "series", "type": "nominal", "scale": scale, "legend": legend, "title": None}
 
