@@ -29,7 +29,8 @@ from dmgen.views.view_data import Dataset, JsonRow
 _NO_STYLE: Any = {}
 _RATE_NAME = re.compile(
     r"%|(?:^|[\W_]|(?<=[a-z])(?=[A-Z]))"
-    r"(?i:avg|average|mean|median|rate|ratio|pct|percent|percentage|per|rank|unit[ _]?price|age|lat|lon|latitude|longitude)"
+    r"(?i:avg|average|mean|median|rate|ratio|pct|percent|percentage|per|rank"
+    r"|unit[ _]?price|age|lat|lon|latitude|longitude)"
     r"(?![a-z])"
 )
 # The entries of a style that the page script gets as they are, by their names there.

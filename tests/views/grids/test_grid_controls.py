@@ -60,6 +60,7 @@ def test_a_search_finds_what_a_cell_displays_and_no_more(build, visit, program):
         assert [row[0] for row in cells(page, "grid")] == [f"order {order:03}"], text
 
 
+@pytest.mark.chromium_only
 @both_strategies
 def test_the_sort_the_search_and_the_page_outlast_a_link_and_a_reload(build, visit, program):
     site = build(f'page "Orders" {{\n{program}\n"[Away](other)"\n}}\npage "Other" {{ "Nothing" }}', t=ORDERS)

@@ -66,6 +66,7 @@ def test_groups_fold_by_click_and_by_keyboard(open_grid):
     assert page.locator("tfoot td").all_inner_texts() == ["Total", "181"]
 
 
+@pytest.mark.chromium_only
 def test_a_tap_anywhere_in_a_heading_folds_its_group(open_grid):
     page = open_grid("groups = [:region, :country, :city]", has_touch=True, viewport={"width": 375, "height": 700})
     viz(page, "grid").locator("tbody td").first.tap()

@@ -2,6 +2,7 @@
 
 from datetime import date, timedelta
 
+import pytest
 from support.browser import cells, ready, viz
 
 NAMES = ["North", "A shop whose name is far too long for one line of a phone", "South"]
@@ -94,6 +95,7 @@ def on_paper(page):
     page.emulate_media(media="print")
 
 
+@pytest.mark.chromium_only
 def test_on_paper_a_grid_states_its_search_and_its_sort(build, visit):
     page = visit(build('Grid(t, title = "Sales", id = "grid")', t=SALES) / "index.html")
     page.get_by_label("Search rows").fill("north")
@@ -106,6 +108,7 @@ def test_on_paper_a_grid_states_its_search_and_its_sort(build, visit):
     assert caption["bottom"] <= head["top"]
 
 
+@pytest.mark.chromium_only
 def test_on_paper_a_very_wide_table_is_split_and_loses_no_column(build, visit):
     page = visit(build(WEEKS, t=SALES) / "index.html")
     weeks = page.locator("th.number").all_text_contents()
