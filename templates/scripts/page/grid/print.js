@@ -3,6 +3,7 @@
 import { create, find, findAll } from "../dom.js";
 import { formatValue } from "../logic/format.js";
 import { translate } from "../logic/words.js";
+import { arrangeRowsAround } from "../print/rows.js";
 import { model } from "../state.js";
 
 /** @import { GridView } from "../types.js" */
@@ -21,6 +22,7 @@ export function print(grid) {
   const sum = (/** @type {number[]} */ columns) => columns.reduce((total, column) => total + widths[column], 0);
   const all = [...widths.keys()];
   table.style.setProperty("--ems", String(sum(all) + 1));
+  arrangeRowsAround(grid.element);
   if (sum(all) <= MAX_EMS) return;
   // The table is printed in parts of about equal width, and each has the first column.
   const partCount = Math.ceil(sum(all.slice(1)) / Math.max(SHEET_EMS - widths[0], SHEET_EMS / 2));
