@@ -11,7 +11,7 @@ from dmgen.language.document import Visual
 from dmgen.language.evaluation.argument import Argument
 from dmgen.language.evaluation.call import Call
 from dmgen.language.evaluation.interpolation import split_text
-from dmgen.language.evaluation.values import InputValue, Scalar
+from dmgen.language.evaluation.values import InputValue
 from dmgen.library.grouping import group_by
 from dmgen.library.visuals.categories import CategoryOrder, category_order
 from dmgen.library.visuals.compared_charts import overlays
@@ -20,6 +20,7 @@ from dmgen.library.visuals.grid import grid
 from dmgen.library.visuals.options import (
     check_arguments,
     format_for,
+    input_parameter,
     is_color,
     make_visual,
     names_currency,
@@ -29,7 +30,7 @@ from dmgen.library.visuals.timeline import Timeline
 from dmgen.plan import steps
 from dmgen.plan.checks.iso_weeks import require_matching_year
 from dmgen.plan.exprs import COUNT, case, cast, predicate, text
-from dmgen.plan.nodes import Apply, Expr, Literal, Parameter, Picked, Plan, Ref, Uses
+from dmgen.plan.nodes import Apply, Expr, Literal, Parameter, Plan, Ref, Uses
 from dmgen.plan.passes.remove_input import without_input
 from dmgen.plan.pivot_columns import pivot_columns
 from dmgen.plan.types import DATE, FLOAT, NULL, Type
@@ -283,7 +284,4 @@ def _selected_parameter(argument: Argument) -> Parameter:
             raise argument.error("A chart cannot choose among presets.", "give the `DateRange` a `step` instead")
         if value.input.kind == "Search":
             raise argument.error("A chart cannot set a `Search`.", "let it choose a `Dropdown` or a `MultiSelect`")
-        return value.input.parameter
-    if isinstance(value, Scalar) and isinstance(value.expr, Picked) and value.expr.parameter.is_input:
-        return value.expr.parameter
-    raise argument.type_error("an input", "declare one, as in `input genome = Dropdown(games:genome)`")
+    return input_parameter(argument)

@@ -12,10 +12,10 @@ from dmgen.errors import DmError, suggest
 from dmgen.language.document import Block, TextTemplate, Visual
 from dmgen.language.evaluation.argument import Argument
 from dmgen.language.evaluation.call import Call
-from dmgen.language.evaluation.values import ListValue, Range, Visualization
+from dmgen.language.evaluation.values import InputValue, ListValue, Range, Scalar, Visualization
 from dmgen.library.conversions import date_pattern, number_format
 from dmgen.library.tables import apply_publish
-from dmgen.plan.nodes import Plan
+from dmgen.plan.nodes import Parameter, Picked, Plan
 from dmgen.plan.number_format import NAMED_FORMATS, NumberFormat
 from dmgen.plan.types import BOOL, Duration, Type
 from dmgen.plan.value_format import as_iso
@@ -69,6 +69,16 @@ def parse_options(named: Mapping[str, Argument]) -> dict[str, Any]:
 
 def flag(argument: Argument | None) -> bool:
     return bool(argument and argument.constant("bool"))
+
+
+def input_parameter(argument: Argument) -> Parameter:
+    """Return the parameter of the input that an argument names. A `Choice`, for example, arrives as its plain value."""
+    value = argument.value
+    if isinstance(value, InputValue):
+        return value.input.parameter
+    if isinstance(value, Scalar) and isinstance(value.expr, Picked) and value.expr.parameter.is_input:
+        return value.expr.parameter
+    raise argument.type_error("an input", "declare one, as in `input genome = Dropdown(games:genome)`")
 
 
 def format_for(argument: Argument, type_: Type) -> NumberFormat | str | None:
