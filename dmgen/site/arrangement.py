@@ -18,7 +18,12 @@ def arranged(blocks: Sequence[Block]) -> Sequence[Block]:
     counts = Counter(block.name for block in walk_blocks(blocks) if isinstance(block, Input))
     blocks = [block for block in blocks if not (isinstance(block, Input) and counts[block.name] > 1)]
     placements = _of_kind("Inputs", walk_blocks(blocks))
+    declared = {block.parameter: block for block in walk_blocks(blocks) if isinstance(block, Input)}
     _require_one_place(blocks, placements)
+    for placement in placements:
+        for missing in (each for each in placement.options["inputs"] if each not in declared):
+            hint = "to share it among pages, declare it outside them and outside any layout"
+            raise DmError(f"The input `{missing.name}` is not on this page.", placement.span, hint)
     moved = {each.name for placement in placements for each in placement.options["inputs"]}
     loose = [block for block in blocks if isinstance(block, Input) and block.name not in moved]
     if any(not placement.options["inputs"] for placement in placements):
@@ -28,7 +33,7 @@ def arranged(blocks: Sequence[Block]) -> Sequence[Block]:
         result: list[Block] = []
         for block in siblings:
             if isinstance(block, Visual) and block.kind == "Inputs":
-                result += block.options["inputs"] or loose
+                result += [declared[each] for each in block.options["inputs"]] or loose
             elif isinstance(block, Visual):
                 result.append(replace(block, children=arrange(block.children, block.kind)))
             elif isinstance(block, Conditional):

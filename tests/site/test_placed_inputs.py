@@ -41,6 +41,24 @@ def test_shared_inputs_stand_where_each_page_places_them(build, visit, flags):
     assert (controls(page), data(page, "total")) == (["Kind", "Shop"], [{"value": 4}])
 
 
+def test_inputs_that_are_plain_values_can_be_placed_through_a_function(build, visit):
+    program = """
+        input grain = Choice(["month", "year"])
+        input big = Toggle()
+        input least = Slider(min = 0, max = 4, step = 1)
+        function Panel(control) { Card(id = "panel") { Inputs(control) } }
+        Panel(big)
+        Card("By {grain}", id = "card") {
+          Inputs(least, grain)
+          Bar(t |> Where(:n >= least), x = Period(:day, grain), y = Sum(:n), id = "bars")
+        }
+    """
+    page = visit(build(program, t=TABLE) / "index.html")
+    assert (controls(viz(page, "panel")), controls(viz(page, "card"))) == (["Big"], ["Least", "Grain"])
+    page.select_option("[name=grain]", "year")
+    assert [list(row.values())[1] for row in data(page, "bars")] == [3, 4]
+
+
 def test_a_side_panel_outside_the_pages_is_on_each_and_joins_a_pages_own(build, project, visit):
     program = """
         SidePanel("Filters") { input kind = Dropdown(t:kind)\nInputs() }
@@ -125,6 +143,7 @@ def test_an_input_in_a_branch_is_shown_with_it_and_publishes_nothing_for_other_p
         ("Inputs(kind)\nCard { Inputs(shop, kind) }", "The input `kind` is placed twice"),
         ("Inputs()\nInputs()", "`Inputs()` is placed twice"),
         ("for n in t:n { Inputs(kind) }", "not allowed inside `for`"),
+        ('Card { input own = Toggle() }\npage "Other" { Inputs(own) }', "`own` is not on this page"),
         ("Inputs(total)", "needs an input"),
         ("Row { SidePanel { Inputs() }\n1 }", "cannot be directly inside `Row`"),
     ],

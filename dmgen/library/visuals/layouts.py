@@ -10,9 +10,8 @@ from dmgen.language.document import TextTemplate, Visual
 from dmgen.language.evaluation.argument import Argument
 from dmgen.language.evaluation.builtin import FunctionGroup
 from dmgen.language.evaluation.call import Call
-from dmgen.language.evaluation.values import InputValue
 from dmgen.language.syntax.lexer import Lexer
-from dmgen.library.visuals.options import check_arguments, flag, make_visual, merge_arguments
+from dmgen.library.visuals.options import check_arguments, flag, input_parameter, make_visual, merge_arguments
 
 FUNCTIONS = FunctionGroup("Layout")
 _TONES = ("info", "success", "warning", "danger")
@@ -64,12 +63,7 @@ def inputs(call: Call, *controls: Argument) -> Visual:
     input ship = Dropdown(games:ship)
     Card("Games") { Inputs(ship) }
     """
-    placed = []
-    for control in controls:
-        if not isinstance(control.value, InputValue):
-            raise control.type_error("an input", "declare it first, as in `input region = Dropdown(orders:region)`")
-        placed.append(control.value.input)
-    return Visual(call.name, call.span, options={"inputs": tuple(placed)})
+    return Visual(call.name, call.span, options={"inputs": tuple(map(input_parameter, controls))})
 
 
 @FUNCTIONS.add("Details", block=True, usage="title, open =")
