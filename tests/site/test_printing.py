@@ -28,6 +28,8 @@ TABBED = """
 """
 # In points.
 READABLE = 7
+# A column for each month needs smaller type.
+WIDE_TABLES = ("sales/finance",)
 
 
 def totals(region=None, until="9999"):
@@ -51,8 +53,9 @@ def examples(make_project):
 @pytest.mark.parametrize(
     "path",
     [
-        *("sales", "records", "traffic", "epitaphs", "weather", "gallery"),
+        *("sales", "sales/finance", "sales/customers", "records", "traffic", "epitaphs", "weather", "gallery"),
         *(f"gallery/{name}" for name in ("distributions", "parts-and-places", "numbers-and-tables")),
+        *("gallery/time", "gallery/statements", "gallery/inputs-and-layout"),
     ],
 )
 def test_the_examples_are_readable_on_each_paper(examples, visit, path):
@@ -60,12 +63,12 @@ def test_the_examples_are_readable_on_each_paper(examples, visit, path):
     titles = page.locator("figcaption h2:visible").all_inner_texts()
     for paper, landscape in (("A4", False), ("Letter", True)):
         printout = Printout(page, paper, landscape)
-        assert printout.smallest_type() >= READABLE
+        assert printout.smallest_type() >= (6 if path in WIDE_TABLES else READABLE)
         assert not printout.past_margins()
         assert [title for title in titles if title not in printout.text] == []
         assert "Source:" in printout.pages[-1]
         # The boxes of slanted labels overlap even where their letters do not.
-        if path in ("sales", "records", "gallery/numbers-and-tables"):
+        if path.startswith(("sales", "records", "gallery/numbers", "gallery/statements")):
             assert not printout.overlaps()
 
 
@@ -179,6 +182,25 @@ def test_tables_stand_side_by_side_only_where_they_stay_readable(build, visit):
     left, right, upper, lower = map(printout.word, ("Left", "Right", "Upper", "Lower"))
     assert left.top == right.top < upper.top < lower.top
     assert printout.smallest_type() >= READABLE
+
+
+def test_the_rows_behind_a_mark_print_only_while_they_are_open(build, visit):
+    program = """
+        publish "rows"
+        Row(widths = [2, 1]) {
+          Bar(t, x = :region, y = Count(), drill = [:day, :amount], title = "Regions", id = "regions")
+          Bar(t, x = :item, y = Count())
+        }
+    """
+    page = visit(build(program, t=ORDERS) / "index.html")
+    for key in ("ArrowRight", "Enter"):
+        viz(page, "regions").locator(".plot").press(key)
+    ready(page)
+    printout = Printout(page)
+    assert printout.word("Regions").top < printout.word("2,001").top
+    assert printout.smallest_type() >= READABLE and not printout.overlaps()
+    page.keyboard.press("Escape")
+    assert "2,001" not in Printout(page).text
 
 
 def test_the_choices_and_a_search_are_spelled_out(build, visit):

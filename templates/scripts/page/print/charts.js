@@ -10,6 +10,9 @@ import { stripEdges } from "./strips.js";
 
 // A narrower chart has the height that it has on a phone, where its legend needs more rows.
 const NARROW_WIDTH = 400;
+// Paper is narrower than a screen, so all but low charts are a little lower on it too.
+const HEIGHT_SHARE = 0.8;
+const MIN_REDUCED_HEIGHT = 220;
 // A chart that is a little taller than a page is squeezed onto one.
 const MAX_SQUEEZE = 1.4;
 
@@ -65,5 +68,6 @@ function scalableDrawing(plot, view, room, { name, maxPlotHeight }) {
  */
 function plotHeight({ style }, width, { maxPlotHeight }) {
   const height = parseFloat(style.getPropertyValue(width < NARROW_WIDTH ? "--phone-height" : "--height"));
-  return height > maxPlotHeight * MAX_SQUEEZE ? height : Math.min(height, maxPlotHeight);
+  if (height > maxPlotHeight * MAX_SQUEEZE) return height;
+  return Math.round(Math.min(height, maxPlotHeight, Math.max(MIN_REDUCED_HEIGHT, height * HEIGHT_SHARE)));
 }

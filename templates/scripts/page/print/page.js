@@ -31,6 +31,12 @@ function prepare() {
   } finally {
     for (const panel of panels) panel.style.display = "";
   }
+  // A dialog would cover each sheet, so the rows of an open one follow the block that they were opened from.
+  for (const figure of findAll(document, "dialog[open] figure")) {
+    const copy = create("div", { className: "on-paper" });
+    copy.append(figure.cloneNode(true));
+    figure.closest("main > *")?.after(copy);
+  }
 }
 
 function removeCopies() {

@@ -51,7 +51,8 @@ export function widthOnPaper(element, paper) {
  * @returns {Element[]}
  */
 function cellsOf(row) {
-  return findAll(row, ":scope > :not([hidden])").flatMap((each) => (each.matches(".branch") ? cellsOf(each) : each));
+  return findAll(row, ":scope > :not([hidden], dialog)")
+    .flatMap((each) => (each.matches(".branch") ? cellsOf(each) : each));
 }
 
 /**
@@ -76,7 +77,7 @@ function columnWidths(row, cells, width) {
 /** @param {Element} cell */
 function minWidth(cell) {
   // A grid has measured its table by now.
-  const tables = findAll(cell, "table")
+  const tables = findAll(cell, "table:not(dialog *)")
     .map(({ style }) => Number(style.getPropertyValue("--ems")) * MIN_TABLE_FONT_SIZE + CARD_MARGINS);
   return Math.max(cell.matches(".value") ? MIN_CHART_WIDTH / 2 : MIN_CHART_WIDTH, ...tables);
 }
