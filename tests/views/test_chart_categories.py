@@ -3,7 +3,7 @@
 from random import Random
 
 import pytest
-from support.browser import ready, viz
+from support.browser import ready, served, viz
 from support.seeds import seeds
 
 from dmgen.settings.theme import PALETTES, Theme
@@ -235,3 +235,19 @@ def test_a_page_names_no_category_that_it_does_not_show(build, project):
 def test_colours_and_orders_that_cannot_work_are_errors(build_error, program, message):
     said = build_error(program, t=TABLE)
     assert said.startswith("sites/index.dm:1:") and message in said
+
+
+@pytest.mark.parametrize("program", ["Bar(t, x = :size, y = :n, order = t:team)", "Colors(t |> Select(:size, :team))"])
+def test_a_private_column_gives_no_order_and_no_colours(build_error, program):
+    said = build_error(program, {"sources/T/service.toml": '[tables.t]\nprivate = ["team"]'}, t=TABLE)
+    assert "private" in said and "bee" not in said
+
+
+def test_a_refresh_brings_new_colours_and_a_new_order(build, visit):
+    program = BARS.format("t", ', palette = Colors(North = "#00000{0}"), color_order = ["{1}"]')
+    with served(build(program.format(1, "West"), t=TABLE)) as url:
+        page = visit(url)
+        build(program.format(2, "South"), t=TABLE)
+        page.evaluate("dmgen.refresh()")
+        ready(page)
+        assert (next(iter(legend(page))), legend(page)["North"]) == ("South", "rgb(0, 0, 2)")
