@@ -105,6 +105,12 @@ def test_a_series_has_one_colour_on_all_pages_and_differs_from_those_beside_it(b
     assert len({pair for each in legends for pair in each.items()}) == 4
 
 
+def test_the_series_of_two_layers_differ(build, visit):
+    bars, dots = "Bar(t, x = :size, y = :n, color = :team)", "Scatter(t, x = :size, y = :n, color = :region)"
+    page = visit(build(f'Layer({bars}, {dots}, id = "v")', t=TABLE) / "index.html")
+    assert len(set(legend(page).values())) == 7
+
+
 def test_a_page_that_is_served_alone_has_the_colours_of_the_build(build, visit, servers):
     program = "".join(
         f'page "{team}" {{ {BARS.format(f"t |> Where(:team == {team!r})", "")} }}\n'.replace("'", '"')

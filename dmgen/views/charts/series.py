@@ -86,7 +86,9 @@ class ChartSeries:
             stored = categories.stored() if with_stored else []
             for names in (*categories.in_each_state, stored if len(stored) <= MAX_SERIES else ()):
                 yield self._in_order([*names, *self._column_series])
-        yield list(self._column_series)
+        # The layers share a legend. Their states need not match, so the fullest of each stands for the others.
+        fullest = (name for categories, _ in self._layers for names in categories.in_each_state[:1] for name in names)
+        yield self._in_order([*fullest, *self._column_series])
 
     def _in_order(self, names: Sequence[str]) -> list[str]:
         return sorted(dict.fromkeys(names), key=lambda name: self._ranks.get(name, len(self._ranks)))
