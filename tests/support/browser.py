@@ -12,7 +12,6 @@ from types import SimpleNamespace
 
 import pytest
 
-
 # The browsers that each test of `visit` runs in.
 BROWSERS = os.environ.get("DMGEN_BROWSERS", "chromium,firefox").split(",")
 _COMMANDS = {"chromium": ["chromium"], "firefox": ["firefox-esr", "firefox"]}
