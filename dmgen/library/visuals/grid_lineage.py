@@ -159,8 +159,8 @@ class _Tracer:
         return self._as_origins(plan, dict.fromkeys(plan.refs, kind))
 
     def _as_origins(self, plan: Plan, kinds: Mapping[str, OriginKind]) -> Trace:
-        names = {name: next(self._names) for name in plan.refs}
-        table = steps.derive(plan, {names[name]: ref for name, ref in plan.refs.items()})
+        names = {name: next(self._names) for name in kinds}
+        table = steps.derive(plan, {hidden: plan.refs[name] for name, hidden in names.items()})
         origins = {hidden: Origin(kinds[name]) for name, hidden in names.items()}
         return Trace(table, {name: table.refs[hidden] for name, hidden in names.items()}, origins)
 
@@ -310,7 +310,26 @@ class _Tracer:
 
     def _union(self, plan: nodes.Union) -> Trace:
         inputs = [self.trace(each) for each in plan.inputs]
-        return self._as_origins(plan, {name: _united_kind(inputs, name) for name in plan.refs})
+        kinds = {name: _united_kind(inputs, name) for name in plan.refs}
+        first, *others = inputs
+        # Rows that only fill gaps, as those of `Complete` do, change no mean.
+        filled = {
+            name: first.columns[name]
+            for name, kind in kinds.items()
+            if kind == "relative" and all(_is_blank(each.columns[name]) for each in others)
+        }
+        if not filled:
+            return self._as_origins(plan, kinds)
+        fields = first.table.fields
+        padded = (steps.conform(each, fields) for each in plan.inputs[1:])
+        united = self._as_origins(nodes.Union((first.table, *padded), fields), kinds)
+        return Trace(united.table, {**united.columns, **filled}, {**first.origins, **united.origins})
+
+
+def _is_blank(expr: Expr) -> bool:
+    if isinstance(expr, Apply) and expr.op == "cast":
+        return _is_blank(expr.args[0])
+    return isinstance(expr, Literal) and not expr.value
 
 
 def _kind_of(measure: Measure) -> OriginKind:

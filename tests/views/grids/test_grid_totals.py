@@ -183,6 +183,10 @@ def footer(site):
         ("Select(t, :person, :rate, avgPay = :pay, wages = :pay)", ["", "", "7,931"]),
         ('Sql("select team, count(*) as n, avg(pay) as m from {t} group by team")', []),
         (f"Union({BY_GRADE}, {BY_GRADE}) |> Select(:team, :s, :m, each = :s / :n)", ["15,862", "", "1,586"]),
+        (
+            "Group(t, :rate, m = Mean(:pay), d = CountDistinct(:person), s = Sum(:pay)) |> Complete(:rate)",
+            ["1,586", "4", "7,931"],
+        ),
         # A join repeats the sum of a team for each of its grades.
         (f"{BY_GRADE} |> Lookup(Group(t, :team, all = Sum(:pay)), on = :team) |> Select(:team, :all)", ["7,931"]),
         (
