@@ -214,8 +214,8 @@ def test_a_point_of_a_single_row_opens_its_other_columns(build, visit):
 def test_a_click_names_the_mark_and_the_download_has_its_rows(build, visit):
     site = build(
         """publish "rows"
-        Bar(t |> Where(:region == "<b>East</b>"), x = :region, y = Sum(:amount), drill = [:id, :amount], title = "Sales",
-          id = "v")""",
+        Bar(t |> Where(:region == "<b>East</b>"), x = :region, y = Sum(:amount), drill = [:id, :amount],
+          title = "Sales", id = "v")""",
         t=ORDERS,
     )
     page = visit(site / "index.html")
@@ -243,7 +243,7 @@ def test_the_rows_are_fetched_only_when_a_mark_is_opened(build):
         ('publish "rows"\nBar(t, x = :region, y = Count(), drill = [:amuont])', "amount"),
         ('publish "rows"\nBar(Union(Distinct(t:region), Distinct(t:region)), drill = true)', "cannot tell which rows"),
         (
-            'publish "rows"\nScatter(t |> Group(:customer, n = Count(), s = Sum(:amount)), x = :n, y = :s, drill = true)',
+            'publish "rows"\nScatter(t |> Group(:customer, n = Count(), s = Max(:amount)), :n, :s, drill = true)',
             "add `tooltip = [:customer]`",
         ),
         (
