@@ -70,7 +70,7 @@ class Freshness:
         uses = {(use, each.table, each.dates): (use, each) for use, each in found if _says_when(each, use)}
         newest: dict[str, tuple[_Use, date, DateSource]] = {}
         for use, source in sorted(uses.values(), key=lambda each: -each[0]):
-            table = scans(source.origin.table)[0].table
+            table = _table_of(source.origin.table, source.original_dates)
             # A listed date counts only on a page that has no better one.
             is_outranked = any(each[0] > use for name, each in newest.items() if name == table or use == _Use.LISTED)
             if is_outranked or any(each.includes(source) for _, _, each in newest.values()):
@@ -142,6 +142,15 @@ def _dates_of(block: Block) -> Iterator[tuple[_Use, list[DateSource]]]:
         if column.type.is_temporal:
             is_plotted = name in on_axis or "trend" in block.tables
             yield _Use.PLOTTED if is_plotted else _Use.LISTED, date_sources(shown, column)
+
+
+def _table_of(plan: nodes.Plan, dates: nodes.Expr) -> str:
+    """Return the ID of the table that the dates are stored in, which may be either side of a join."""
+    names = set(exprs.column_names(dates))
+    source = next((each for each in nodes.child_tables(plan) if names <= each.refs.keys() and scans(each)), None)
+    if isinstance(plan, nodes.Projection | nodes.Aggregate):
+        return _table_of(plan.input, exprs.substitute(dates, dict(plan.columns)))
+    return _table_of(source, dates) if source and not isinstance(plan, nodes.RawSql) else scans(plan)[0].table
 
 
 def _says_when(source: DateSource, use: _Use) -> bool:

@@ -118,6 +118,7 @@ def test_a_pivot_cell_opens_the_rows_of_its_row_and_column(build, visit, inputs)
         "Pie(Distinct(shown:region), {})",
         'Bar(shown, x = Format(:day, "%a"), y = Count(), {})',
         "Bar(shown |> Group(week = Week(:day), count = Count()) |> Complete(:week), {})",
+        'Bar(Distinct(shown:region) |> Join(Rows(["region", "goal"], ["North", 1], ["South", 2]), on = :region), {})',
         "Bar(Distinct(shown:customer) |> Where(:count > 8) |> Take(3), {})",
         "Line(shown |> Group(month = Month(:day), count = Count()) |> Derive(all = Running(Sum(:count))), {})",
     ],
@@ -228,6 +229,13 @@ def test_a_click_names_the_mark_and_the_download_has_its_rows(build, visit):
     assert (header, [row[0] for row in rows]) == (["id", "amount"], ids(lambda row: row["region"] == "<b>East</b>"))
     page.get_by_role("button", name="Close").click()
     assert page.evaluate("document.activeElement.matches('.plot')")
+
+
+@pytest.mark.parametrize("is_on", ["true", "false"])
+def test_a_computed_flag_turns_it_on_or_off(build, is_on):
+    program = f'publish "rows"\nwanted = {is_on}\nBar(t, x = :region, y = Count(), drill = wanted and Count(t) > 0)'
+    published = b"".join(path.read_bytes() for path in build(program, t=ORDERS).rglob("*.*"))
+    assert (b"order-001" in published, b"<dialog" in published) == (is_on == "true",) * 2
 
 
 def test_the_rows_are_fetched_only_when_a_mark_is_opened(build):

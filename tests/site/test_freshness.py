@@ -98,3 +98,14 @@ def test_a_page_overrides_its_program(build):
 )
 def test_a_wrong_freshness_is_an_error(build_error, program, message):
     assert message in build_error(program, {"sources/T/service.toml": '[tables.t]\nprivate = ["born"]\n'}, t=ORDERS)
+
+
+def test_each_side_of_a_join_has_its_own_date(build):
+    program = """
+        regions = Table("T.regions")
+        input when = DateRange(regions:opened, step = "month")
+        Line(t |> Join(regions, on = :region) |> Where(:opened in when), x = Month(:ordered), y = Count())
+    """
+    files = {"sources/T/regions.csv": "region,opened\nNorth,2021-02-03\nSouth,2022-12-24\n"}
+    text = line(build(program, files, t=ORDERS) / "index.html")
+    assert re.findall(r"T\.\w+|\w+ \d+, \d+", text) == ["T.regions", "Dec 24, 2022", "T.t", "Apr 20, 2024"]

@@ -10,11 +10,14 @@ from dmgen.errors import DmError
 from dmgen.language.diagnostics.columns import column_reference
 from dmgen.language.document import Drill, Visual
 from dmgen.language.evaluation.argument import Argument
+from dmgen.language.evaluation.scope import NeedsTable
 from dmgen.language.evaluation.values import ListValue, Scalar, Table
 from dmgen.library.visuals.grid_lineage import Grouping, Origin, Trace, trace_table
+from dmgen.library.visuals.options import flag
 from dmgen.plan import exprs, nodes, steps
 from dmgen.plan.checks.disclosure import consent_in, with_consent
 from dmgen.plan.nodes import Apply, Expr, Literal, Plan
+from dmgen.plan.types import BOOL
 
 _PAGE_SIZE = 15
 # The function `Grid`, which is passed in because it takes `drill` too.
@@ -37,7 +40,7 @@ def with_drill(visual: Visual, argument: Argument | None, grid: GridFunction) ->
         return visual
     shown = _without_filled_gaps(visual.tables["data"])
     trace = trace_table(shown)
-    if grouping := _own_grouping(trace):
+    if grouping := _own_grouping(trace) or _joined_grouping(trace):
         keys = _key_columns(shown, trace, grouping, argument, is_grid=visual.kind == "Grid")
         conditions = {name: _conditions(trace, grouping, ref) for name, ref in shown.refs.items() if name not in keys}
         tests = {name: each for name, each in conditions.items() if each is not None}
@@ -64,8 +67,12 @@ def with_drill(visual: Visual, argument: Argument | None, grid: GridFunction) ->
 
 
 def _flag(argument: Argument) -> bool | None:
-    """Return the argument if it is written as `true` or `false`. Any other needs its rows to be evaluated."""
-    return {"true": True, "false": False}.get(argument.span.text)
+    """Return the argument if it is true or false, or None if it lists columns."""
+    try:
+        value = argument.value
+    except NeedsTable:
+        return None
+    return flag(argument) if isinstance(value, Scalar) and value.expr.type == BOOL else None
 
 
 def _without_filled_gaps(table: Plan) -> Plan:
@@ -96,6 +103,15 @@ def _own_grouping(trace: Trace) -> Grouping | None:
     if trace.unique is None:
         return None
     return next((each for each in trace.groupings if set(each.keys) == set(exprs.column_names(*trace.unique))), None)
+
+
+def _joined_grouping(trace: Trace) -> Grouping | None:
+    """Return the grouping of the first aggregate of a table that has joined its groups to others, such as targets."""
+    parts = (part for column in trace.columns.values() for part in exprs.subexpressions(column))
+    # After `Unpivot`, which aggregate a column holds differs from row to row.
+    if any(isinstance(part, Apply) and part.detail == exprs.EVERY_BRANCH for part in parts):
+        return None
+    return next((origin.grouping for origin in _origins(trace) if origin.grouping), None)
 
 
 def _key_columns(shown: Plan, trace: Trace, grouping: Grouping, argument: Argument, *, is_grid: bool) -> list[str]:

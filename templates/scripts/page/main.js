@@ -17,7 +17,7 @@ import { define, loadScript } from "./scripts.js";
 import { page, setPage } from "./state.js";
 import { listenToTabs } from "./tabs.js";
 import { listenToHistory, markEarlyClicks, ready, setInputs } from "./url.js";
-import { mountViews, renderViews, views } from "./views.js";
+import { renderViews, views } from "./views.js";
 
 /**
  * Returns the rows that a visualization, or a layer of a chart, shows. One in a hidden branch has none.
@@ -43,7 +43,6 @@ async function start() {
   // The charts from the build are painted before any other work.
   if (!location.search && document.querySelector(".plot svg")) await afterPaint();
   try {
-    await mountViews();
     await renderViews();
   } catch (error) {
     // The page still has the default numbers, and the URL asks for others.

@@ -2,7 +2,6 @@
 
 import { create } from "./dom.js";
 import { translate } from "./logic/words.js";
-import { model } from "./state.js";
 
 // The time that the browser gets to paint after an animation frame.
 const PAINT_MILLISECONDS = 30;
@@ -88,8 +87,6 @@ function showError(error) {
   document.querySelector("main")?.removeAttribute("aria-busy");
   const textContent = `${translate("Some data could not be loaded, so this page may not match its filters.")} `;
   const note = create("p", { className: "note danger render-error", role: "alert", textContent });
-  // Without a model, nothing could be rendered again.
-  const onclick = () => (model ? requestRender() : location.reload());
-  note.append(create("button", { type: "button", textContent: translate("Try again"), onclick }));
+  note.append(create("button", { type: "button", textContent: translate("Try again"), onclick: requestRender }));
   document.querySelector("main")?.prepend(note);
 }

@@ -24,6 +24,12 @@ const VIEW_SCRIPTS = ["input", "chart", "grid", "value", "drill"];
 export let views = [];
 
 /**
+ * The page that `views` are for. It lags behind while a script or the model fails to load.
+ * @type {PageData | undefined}
+ */
+let mountedPage;
+
+/**
  * Loads a page's model, which it returns, and the scripts for its kinds of view.
  * @param {PageData} data
  */
@@ -37,6 +43,7 @@ export async function loadViews({ model: source, scripts }) {
 export async function mountViews() {
   const loaded = await loadViews(page);
   if (loaded) setModel(loaded);
+  mountedPage = page;
   views = page.model ? findAll(document, "[data-view]").map(createView) : [];
 
   inputs.clear();
@@ -52,6 +59,7 @@ export async function mountViews() {
 
 /** Brings the whole page up to date with the query string. */
 export async function renderViews() {
+  if (mountedPage !== page) await mountViews();
   for (const input of inputs.values()) await render(input);
   // Branches come first, from the outside in, as they decide which other views are visible.
   for (const branch of views.filter((view) => view.script === "switch")) await renderIfStale(branch);
