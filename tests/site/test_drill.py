@@ -212,6 +212,14 @@ def test_a_point_of_a_single_row_opens_its_other_columns(build, visit):
     assert [opened for _, opened in ids_by_mark(visit(site / "index.html"))] == [[row["id"]] for row in ORDERS[:4]]
 
 
+@pytest.mark.parametrize("view", ["Grid(rows, {})", "Grid(rows, columns = [:id], {})", "Bar(rows, :id, :amount, {})"])
+@pytest.mark.parametrize("step", ["Select(:id, :amount)", "Drop(:note)", 'Derive(note = "***")'])
+def test_what_the_author_drops_or_masks_stays_out(build, view, step):
+    site = build(f'publish "rows"\nrows = t |> Take(5) |> {step}\n' + view.format("drill = true"), t=ORDERS)
+    published = b"".join(path.read_bytes() for path in site.rglob("*.*"))
+    assert b"<dialog" in published and b"secret-" not in published
+
+
 def test_a_click_names_the_mark_and_the_download_has_its_rows(build, visit):
     site = build(
         """publish "rows"

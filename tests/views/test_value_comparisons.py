@@ -120,6 +120,15 @@ def test_a_category_that_starts_late_is_not_partial(build, visit):
     assert comparisons(page) == comparisons(page, "fixed") == ["▲ +180% vs previous period"]
 
 
+@pytest.mark.parametrize(
+    "firsts", ["Group(t, :region, first = Min(:day))", "Derive(t, first = Min(:day, per = :region))"]
+)
+def test_first_dates_are_judged_by_the_table_that_they_come_from(build, visit, firsts):
+    value = f'Value(Count(Where({firsts}, :first in when)), compare = Previous(when), id = "v")'
+    page = visit(build(MONTHLY + value, t=SALES) / "index.html")
+    assert comparisons(page) == ["0 vs previous period"]
+
+
 def test_data_for_working_days_covers_a_month_that_starts_on_a_weekend(build, visit):
     rows = [(day, "North", 1) for day in days(FIRST, date(2023, 5, 1)) if day.weekday() < 5]
     program = (

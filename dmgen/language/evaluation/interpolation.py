@@ -12,7 +12,7 @@ from dmgen.plan import exprs
 from dmgen.plan.exprs import COUNT, all_of, case, coalesce, integer, is_null, predicate, text
 from dmgen.plan.nodes import Apply, Chosen, Expr, Filter, IsAll, Literal, Measure, Picked, Plan
 from dmgen.plan.steps import aggregate_of, one_row, where
-from dmgen.plan.types import INT, TEXT
+from dmgen.plan.types import DATE, INT, TEXT
 
 # The `detail` of a `case` whose null is a part that the text leaves out, and not a missing value.
 OPTIONAL_PART = "optional part"
@@ -61,11 +61,32 @@ def describe_selection(control: Input, host: Host) -> list[str | Expr]:
         ends = [aggregate_of(chosen, Measure(op, (end,), end.type)) for op, end in extremes]
         name = case([(IsAll(parameter), everything)], _preset_label(control, chosen)) if control.presets else None
         return describe_ends(ends, host, excludes_end=last is None, instead=name)
-    label = coalesce(Apply("to_text", (option,), TEXT), text("(none)"))
+    label = coalesce(Apply("to_text", (option,), TEXT), text(host.translate("(none)")))
     count = aggregate_of(chosen, COUNT)
     has_every_option = predicate("eq", count, aggregate_of(parameter.options, COUNT))
     is_all = predicate("and", has_every_option, predicate("not", predicate("eq", count, integer(1))))
     return [case([(is_all, everything)], aggregate_of(chosen, Measure("listing", (label,), TEXT)))]
+
+
+def url_value(control: Input) -> Expr:
+    """Return an input's selection as a URL's query string has it. Several options have no such single value."""
+    parameter = control.parameter
+    option, *others = parameter.options.refs.values()
+    if control.kind in ("Search", "Presets"):
+        return Picked(parameter, option.name, TEXT)
+    chosen = Filter(parameter.options, Chosen(option, parameter))
+    if others:
+        extremes = (("min", option), ("max", others[0]))
+        ends = [aggregate_of(chosen, Measure(op, (end,), end.type)) for op, end in extremes]
+        # A URL names a quarter by its first day.
+        start, end = (exprs.cast(each, DATE) if each.type.grain == "quarter" else each for each in ends)
+        value = interpolate([start, "..", end])
+    else:
+        plain = Apply("to_text", (option,), TEXT)
+        needs_mark = exprs.any_of([predicate("eq", plain, text("")), predicate("starts_with", plain, text("~"))])
+        key = case([(is_null(option), text("~null")), (needs_mark, interpolate(["~", option]))], plain)
+        value = aggregate_of(chosen, Measure("listing", (key,), TEXT))
+    return case([(IsAll(parameter), text(""))], value)
 
 
 def last_value(end: Expr, *, has_whole_numbers: bool) -> Expr | None:

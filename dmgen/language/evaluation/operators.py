@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+import re
+
 from dmgen.language.diagnostics import columns
 from dmgen.language.evaluation import arithmetic, comparisons, interpolation, spans
 from dmgen.language.evaluation.argument import Argument, unify
@@ -25,6 +27,9 @@ from dmgen.plan.exprs import all_of, any_of, coalesce, integer
 from dmgen.plan.nodes import Apply, Expr, Literal, Slice
 from dmgen.plan.steps import cell, row_at
 from dmgen.plan.types import INT, NULL, TEXT
+
+# The end of a text at which the value of a URL's parameter follows, as in "/other?region=".
+_QUERY_PARAMETER = re.compile(r"[?&][\w.%-]{1,200}=$")
 
 
 def apply_operator(call: Call, *operands: Argument) -> CallResult:
@@ -66,7 +71,10 @@ def interpolate(call: Call, parts: list[str | Argument]) -> CallResult:
     pieces: list[str | Expr] = []
     for part in parts:
         if isinstance(part, Argument) and isinstance(part.value, InputValue):
-            pieces += interpolation.describe_selection(part.value.input, call.host)
+            if pieces and isinstance(pieces[-1], str) and _QUERY_PARAMETER.search(pieces[-1]):
+                pieces.append(interpolation.url_value(part.value.input))
+            else:
+                pieces += interpolation.describe_selection(part.value.input, call.host)
         elif isinstance(part, Argument) and isinstance(part.value, SpanValue):
             pieces += spans.describe(part.value, call.host)
         else:

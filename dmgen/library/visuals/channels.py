@@ -172,7 +172,7 @@ class Channels:
             compared, options["overlays"] = overlays(compare, versus, tables["data"], self.names, options)
             tables |= compared
         visual = make_visual(self.call, self.named, tables, options | {"channels": self.names})
-        return with_drill(visual, self.named.get("drill"), grid)
+        return with_drill(visual, self.named.get("drill"), grid, selects_columns=plan != self.table)
 
     def _orders(self, amount: str) -> dict[str, CategoryOrder]:
         """Return the explicit order of each channel. One that shows the same column as another shares its order."""

@@ -6,11 +6,11 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 from dmgen.library.visuals.compared_spans import SpanPair
-from dmgen.library.visuals.date_sources import DateSource, TestedDates, date_sources, option_sources
+from dmgen.library.visuals.date_sources import DateSource, TestedDates, date_sources, finest, option_sources
 from dmgen.library.visuals.timeline import with_usual_gap
 from dmgen.plan import exprs, steps
 from dmgen.plan.exprs import cast, period_end, truncate
-from dmgen.plan.nodes import Parameter, Plan
+from dmgen.plan.nodes import Aggregate, Measure, Parameter, Plan, Projection, Ref, Window
 from dmgen.plan.types import Grain, fineness, period_type
 
 _COLUMNS = ("first", "last", "first_period", "periods_end", "gap")
@@ -34,12 +34,26 @@ def coverage_of(pair: SpanPair, tests: Sequence[TestedDates]) -> Coverage:
     """
     options = option_sources(pair.parameter)
     groups = [date_sources(each.table, each.dates) for each in tests]
-    are_options = [bool(options) and all(any(own.includes(each) for own in options) for each in g) for g in groups]
+    are_options = [bool(options) and all(_is_among(each, options) for each in group) for group in groups]
     groups = [options if is_own else group for group, is_own in zip(groups, are_options, strict=True)]
     tested = _coverage(pair, [group for group in groups if group])
     public = _coverage(pair, [options]) if tests and options and not pair.parameter.options.parameters else None
     ignored = frozenset[Parameter]().union(*(each.table.parameters for each in tests))
     return Coverage(tested, ignored, public)
+
+
+def _is_among(source: DateSource, options: Sequence[DateSource]) -> bool:
+    """Whether the dates are some of those of the options, or are picked from them, as each customer's first one is."""
+    if any(each.includes(source) for each in options):
+        return True
+    table, dates = source.origin.table, source.original_dates
+    if not (isinstance(table, Aggregate | Projection) and isinstance(dates, Ref)):
+        return False
+    picked = dict(table.columns)[dates.name]
+    if not (isinstance(picked, Measure | Window) and picked.op in ("min", "max", "first", "last")):
+        return False
+    earlier = date_sources(table.input, finest(picked.args[0]))
+    return bool(earlier) and all(_is_among(each, options) for each in earlier)
 
 
 def _coverage(pair: SpanPair, groups: Sequence[Sequence[DateSource]]) -> Plan | None:

@@ -34,8 +34,11 @@ class _SourceRows(NamedTuple):
     matched: list[Expr]
 
 
-def with_drill(visual: Visual, argument: Argument | None, grid: GridFunction) -> Visual:
-    """Return a chart or a grid, with a grid of the rows behind it if the `drill` argument asks for one."""
+def with_drill(visual: Visual, argument: Argument | None, grid: GridFunction, *, selects_columns: bool) -> Visual:
+    """Return a chart or a grid, with a grid of the rows behind it if the `drill` argument asks for one.
+
+    `selects_columns` says that the last step of its table is the view's own choice of columns, and not the author's.
+    """
     if argument is None or _flag(argument) is False:
         return visual
     shown = _without_filled_gaps(visual.tables["data"])
@@ -52,7 +55,7 @@ def with_drill(visual: Visual, argument: Argument | None, grid: GridFunction) ->
         raise argument.error("`drill` cannot tell which rows these totals come from.", hint)
     else:
         keys, tests, tested = list(shown.refs), {name: [] for name in shown.refs}, []
-        rows = _before_selection(shown)
+        rows = _before_selection(visual.tables["data"]) if selects_columns else _own_rows(shown)
 
     details = _rows_grid(rows, argument, grid)
     data = details.tables["data"]
@@ -164,6 +167,10 @@ def _before_selection(shown: Plan) -> _SourceRows:
         shown = shown.input
     if isinstance(shown, nodes.Projection):
         return _SourceRows(shown.input, list(shown.input.refs), [expr for _, expr in shown.columns])
+    return _own_rows(shown)
+
+
+def _own_rows(shown: Plan) -> _SourceRows:
     return _SourceRows(shown, list(shown.refs), list(shown.refs.values()))
 
 
