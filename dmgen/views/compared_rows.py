@@ -106,10 +106,12 @@ class ComparedRows:
                     date = dates_text(row[0], row[0], self._coverage.columns[0], locale)
                     notes.append(translate("{span}: the data starts on {date}.", span=self._name, date=date))
                 start, end = max(start, first), min(end, after)
-        ends = [_moved(each, months, offset) if self._is_moved else each for each in (start, end - 1)]
+        # A table of weeks or months has its row on a period's first day, so a period that starts earlier is outside.
+        inside = _next_period(_truncated(start - 1, self._grain), self._grain) if self._step else start
+        ends = [_moved(each, months, offset) if self._is_moved else each for each in (inside, end - 1)]
         drawn: list[JsonRow] = []
         unmatched = []
-        for row in self._filled(self._dataset.rows(state), ends if start < end else []):
+        for row in self._filled(self._dataset.rows(state), ends if inside < end else []):
             position = milliseconds(row[0])
             period = [position, _next_period(position, self._grain)]
             if self._is_moved:

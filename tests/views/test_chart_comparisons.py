@@ -225,3 +225,17 @@ def test_each_series_has_its_own_dashed_line(build, visit):
 )
 def test_a_chart_that_cannot_be_compared_says_why(build_error, chart, message):
     assert message in build_error(MONTHLY + chart, t=SALES)
+
+
+def test_a_weekly_table_gets_no_zero_for_the_week_that_starts_before_the_span(build, visit):
+    mondays = [(day, "North", 5) for day in days(date(2024, 1, 1), date(2024, 7, 1)) if day.weekday() == 0]
+    program = """
+        input when = DateRange(t:day, step = "month", default = @2024-03)
+        Line(Where(t, :day in when), x = :day, y = Sum(:amount), compare = Previous(when), id = "c")
+    """
+    site = build(program, t=as_csv(mondays))
+    page = visit(site / "index.html")
+    for month, weeks in (("2024-03", 4), ("2024-04", 4), ("2024-06", 4)):
+        choose(page, when=month)
+        assert [row[1] for row in overlay(page)] == [5] * weeks
+    assert ": 0" not in (site / "index.html").read_text().partition("<svg")[2].partition("</svg>")[0]

@@ -285,3 +285,14 @@ def test_the_details_are_accessible_and_open_with_the_keyboard(build, visit):
     for scheme in ("light", "dark"):
         page.emulate_media(color_scheme=scheme)
         assert Axe().run(page, context=".value", options={"preload": False}).response["violations"] == []
+
+
+def test_a_text_that_no_state_converts_is_no_error(build):
+    program = """
+        input least = Choice([5, 6])
+        events = t |> Where(:level >= least) |> Derive(day = ToDate(:text))
+        input when = DateRange(events:day, step = "month")
+        Value(Count(Where(events, :day in when)), compare = Previous(when))
+    """
+    site = build(program, t="level,text\n1,soon\n2,later\n3,never\n5,2024-01-05\n6,2024-02-05\n")
+    assert "Choose a range to compare" in (site / "index.html").read_text()

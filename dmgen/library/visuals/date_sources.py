@@ -7,6 +7,7 @@ from typing import NamedTuple
 
 from dmgen.library.visuals.lineage import ColumnOrigin, trace_columns
 from dmgen.plan import steps
+from dmgen.plan.checks.conversions import lenient
 from dmgen.plan.exprs import all_of, column_names, conjuncts, subexpressions
 from dmgen.plan.nodes import Aggregate, Apply, Chosen, Expr, Filter, InTable, Measure, Parameter, Picked, Plan, Step
 from dmgen.plan.tree import Node, walk
@@ -96,7 +97,9 @@ def _source(path: list[ColumnOrigin]) -> DateSource | None:
     # Of those that are equally fine, the latest is taken, so the table's row rule is never taken apart.
     origin = max(static, key=lambda each: fineness(finest(each.columns[_DATE]).type.grain))
     conditions = [each for each in _terms(origin) if _is_over(each, origin.table)]
-    return DateSource(steps.where(origin.table, all_of(conditions)), finest(origin.columns[_DATE]), origins[-1])
+    # These may be more rows than any state selects, and a text that does not convert is no error in those.
+    rows, dates = lenient(steps.where(origin.table, all_of(conditions))), lenient(finest(origin.columns[_DATE]))
+    return DateSource(rows, dates, origins[-1])
 
 
 def _is_over(expr: Expr, table: Plan) -> bool:

@@ -9,6 +9,7 @@ from __future__ import annotations
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cache
+from typing import TypeVar
 
 from dmgen.errors import DmError
 from dmgen.plan import exprs, nodes
@@ -20,6 +21,7 @@ from dmgen.plan.types import TEXT, Record
 
 # The conditions that must all be true for a value to be used.
 Guards = tuple[Expr, ...]
+_N = TypeVar("_N", bound=Node)
 
 
 @dataclass(frozen=True)
@@ -41,9 +43,9 @@ def conversion_failed(conversion: Apply) -> Expr:
     return exprs.all_of([exprs.is_null(conversion), exprs.predicate("gt", source_text, exprs.text(""))])
 
 
-def lenient(expr: Expr) -> Expr:
-    """Return the expression with each strict conversion in it giving null instead of an error."""
-    return rewrite(expr, lambda part: part.with_(detail=None).map(lenient) if _is_strict(part) else None)
+def lenient(root: _N) -> _N:
+    """Return the expression or plan with each strict conversion in it giving null instead of an error."""
+    return rewrite(root, lambda part: part.with_(detail=None).map(lenient) if _is_strict(part) else None)
 
 
 def guard_conversions(plan: Plan, condition: Plan, *, holds: bool) -> Plan:

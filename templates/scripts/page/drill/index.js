@@ -9,6 +9,9 @@ import { views } from "../views.js";
 /** @import { Match, View } from "../types.js" */
 /** @import { DrillTarget, DrillView } from "./types.js" */
 
+// A row that is not grouped is identified by all of its values, which would be too many for a heading.
+const MAX_LABELS = 4;
+
 export function start() {
   addEventListener("drill", (event) => {
     const source = views.find(({ element }) => element === event.target);
@@ -49,7 +52,7 @@ function open(source, target) {
   const labels = keyPositions.map((position) => formatLabel(row[position], columns[position], model.locale));
   if (conditions.length) labels.push(amounts[0].title);
   const title = source.element.querySelector("h2")?.textContent ?? "";
-  find(dialog, "h2").textContent = labels.join(" · ") || title;
+  find(dialog, "h2").textContent = labels.slice(0, MAX_LABELS).join(" · ") || title;
   find(dialog, "figcaption p").textContent = labels.length ? title : "";
   // The rows of the previous mark must not show under this heading while the new ones load.
   find(dialog, "tbody").replaceChildren();

@@ -1,4 +1,4 @@
-// Puts the rows of a compared span under the chosen periods, as dmgen/views.compared_rows.py does at build time.
+// Puts the rows of a compared span under the chosen periods, as dmgen/views/compared_rows.py does at build time.
 // Times are milliseconds of local time.
 
 import { coveredSpan, datesText, milliseconds } from "./compared_dates.js";
@@ -48,7 +48,9 @@ export function comparedRows(chart, index, tables, locale) {
     if (start < first) notes.push(translate("{span}: the data starts on {date}.", words));
     [start, end] = [Math.max(start, first), Math.min(end, after)];
   }
-  const ends = (start < end ? [start, end - 1] : [])
+  // A table of weeks or months has its row on a period's first day, so a period that starts earlier is outside.
+  const inside = step ? addPeriods(truncated(start - 1, grain), 1, grain) : start;
+  const ends = (inside < end ? [inside, end - 1] : [])
     .map((time) => iso(truncated(isMoved ? moved(time, months, offset) : time, grain)));
 
   /** @type {Set<string>} */
