@@ -20,7 +20,7 @@ from dmgen.language.evaluation.values import Column, InputValue, ListValue, Rang
 from dmgen.library.bin_widths import Spreads, explicit_width, round_width
 from dmgen.library.conversions import number_format
 from dmgen.library.presets import Preset, default_name, is_named, preset_options, read_presets
-from dmgen.library.sliders import exact_number, slider_values, steps_up_to
+from dmgen.library.sliders import slider_default, slider_values, steps_up_to
 from dmgen.plan import exprs, nodes, steps
 from dmgen.plan.calendar_order import in_calendar_order, is_order_of_groups
 from dmgen.plan.nodes import Apply, Expr, Measure, Parameter, ParameterKind, Picked, Plan
@@ -122,7 +122,8 @@ def slider(
     if max_ is None:
         raise call.error("A `Slider` needs a `max`.", "write `Slider(min = 0, max = 100)`")
     options, width = slider_values(min_, max_, step)
-    declared = _declare(call, "Slider", "one", options, label, (exact_number(default).value,) if default else (), width)
+    chosen = slider_default(default, options, min_, max_) if default else ()
+    declared = _declare(call, "Slider", "one", options, label, chosen, width)
     return _with_details(declared, format=number_format(format_) if format_ else None)
 
 

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import math
 from decimal import Decimal
+from typing import Any
 
 from dmgen.errors import DmError
 from dmgen.language.evaluation.argument import Argument
@@ -38,6 +39,23 @@ def slider_values(low: Argument | None, high: Argument, step: Argument | None) -
     return steps.select(positions, {"value": Apply("add", (cast(first, type_), cast(offset, type_)), type_)}), width
 
 
+def slider_default(default: Argument, options: Plan, low: Argument | None, high: Argument) -> tuple[Any, ...]:
+    """Return the `default` of a slider's parameter. One that comes from data moves to a step, as the ends do."""
+    value = default.single("number")
+    if not value.uses and not value.parameters:
+        return (_exact_number(default).value,)
+    if low and value == low.single("number"):
+        return ()
+    if value.parameters or options.parameters:
+        hint = "write a number, or leave it out to start at `min`"
+        raise default.error("The default of a `Slider` cannot depend on the page or on an input.", hint)
+    step = options.refs["value"]
+    at_most = exprs.predicate("le", cast(step, FLOAT), cast(value, FLOAT))
+    candidates = options if value == high.single("number") else steps.where(options, at_most)
+    chosen = default.call.constant(steps.aggregate_of(candidates, exprs.min_and_max(step)[1]), default.span)
+    return () if chosen is None else (chosen,)
+
+
 def steps_up_to(count: Expr) -> Expr:
     """Return the list of the whole numbers from 0 up to `count`, without it."""
     return Apply("series", (exprs.integer(0), count, exprs.integer(1)), list_of(INT))
@@ -61,7 +79,7 @@ def within_slider(table: Plan, rank: Expr, count: Argument) -> Plan:
     return steps.keep_columns(Filter(ranked, is_within), table.refs)
 
 
-def exact_number(argument: Argument) -> Literal:
+def _exact_number(argument: Argument) -> Literal:
     """Return a constant as a whole number or a decimal."""
     number = argument.constant("number")
     if number is None or not math.isfinite(number):
@@ -81,7 +99,7 @@ def _slider_of(count: Argument) -> Parameter | None:
 def _end(argument: Argument, width: Literal, *, is_last: bool) -> Expr:
     value = argument.single("number")
     if not value.uses and not value.parameters:
-        return exact_number(argument)
+        return _exact_number(argument)
     if not is_last:
         return Apply("bin", (value, width), width.type)
     return Apply("negate", (Apply("bin", (Apply("negate", (value,), value.type), width), width.type),), width.type)

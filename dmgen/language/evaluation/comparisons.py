@@ -39,6 +39,8 @@ def compare(op: str, left: Argument, right: Argument) -> Expr:
             message = f"`{name}` can also be All, so it cannot be compared with `{left.call.name}`."
             if op not in ("eq", "ne"):
                 raise one.error(message, f"declare `{name}` as a `Choice`, which is always one value")
+            if one.value.input.kind == "Search" and column == '""':
+                raise one.error(message, f'write `if "" in {name} {{ ... }} else {{ ... }}` to test for an empty one')
             raise one.error(message, f"write `{column} {'not in' if op == 'ne' else 'in'} {name}`")
     if op == "ne":
         equal = compare("eq", left, right)

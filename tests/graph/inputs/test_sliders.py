@@ -132,3 +132,14 @@ def test_rows_that_a_branch_keeps_a_slider_from_reaching_need_consent(project):
 def test_a_slider_of_many_steps_is_never_precomputed(project):
     view = "input n = Slider(max = 5000)\nValue(Median(Where(t, :hours > n):pay))"
     assert "give `n` a longer `step`" in Payroll(project).error(view)
+
+
+@pytest.mark.parametrize(
+    ("default", "value"), [("Max(t:amount)", "100"), ("Min(t:amount)", "10"), ("Median(t:amount)", "40")]
+)
+def test_a_default_from_data_moves_to_a_step(build, default, value):
+    program = f"""
+        input a = Slider(min = Min(t:amount), max = Max(t:amount), step = 10, default = {default})
+        "At {{a}}."
+    """
+    assert f"At {value}." in (build(program, t="amount\n12.5\n47.25\n93.75\n") / "index.html").read_text()
