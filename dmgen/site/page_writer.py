@@ -99,6 +99,11 @@ class PageWriter:
         """The search index. It is published with the first page, once the files that it links are known."""
         return publish_search_index(self._menu, self.site, self.single_file)
 
+    def folders_inside(self, section: Section) -> list[str]:
+        """Return the URLs of the other programs' folders that are inside this one's."""
+        own, *others = (each.url.removesuffix("index.html") for each in (section, *self._menu.sections))
+        return [each for each in others if each != own and each.startswith(own)]
+
     def shared_data(self, name: str, value: object) -> object:
         """Publish a value that pages share. Return the path of its file or, for single files, the value itself."""
         return value if self.single_file else self.site.add_data(name, value)
@@ -192,6 +197,8 @@ def write_pages(
         "folder": program_folder(program),
         "shared": [each.name for each in program.inputs],
     }
+    if program.inputs:
+        shared["otherFolders"] = writer.folders_inside(section)
     if queries.program:
         shared["program"] = writer.shared_data("program", queries.program)
         shared["evaluator"] = writer.evaluator(queries.has_windows)

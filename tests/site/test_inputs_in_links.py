@@ -39,3 +39,20 @@ def test_the_other_page_has_the_same_rows(build, visit, control, column, choices
         page.wait_for_url("**/other/**")
         ready(page)
         assert (data(page, "sum"), page.locator(".warning").count()) == (expected, 0), choice
+
+
+def test_shared_inputs_reach_only_their_own_programs_pages(build, visit):
+    own = """
+        input name = Dropdown(Table("T.t"):name)
+        page "First" { "[Own](second) [Nested](costs)" }
+        page "Second" { "{name}" }
+    """
+    files = {"sites/finance/index.dm": own, "sites/finance/costs.dm": "Value(1)"}
+    page = visit(build(None, files, t=ROWS) / "finance" / "index.html", "name=All")
+    hrefs = page.locator(".prose a").evaluate_all("links => links.map(link => link.search)")
+    assert hrefs == ["?name=All", ""]
+
+
+def test_every_option_of_a_multi_select_is_not_called_all(build):
+    site = build('input tags = MultiSelect(["a", "b"], default = ["a", "b"])\n"Chosen: {tags}."')
+    assert "Chosen: a, b." in (site / "index.html").read_text()

@@ -62,10 +62,7 @@ def describe_selection(control: Input, host: Host) -> list[str | Expr]:
         name = case([(IsAll(parameter), everything)], _preset_label(control, chosen)) if control.presets else None
         return describe_ends(ends, host, excludes_end=last is None, instead=name)
     label = coalesce(Apply("to_text", (option,), TEXT), text(host.translate("(none)")))
-    count = aggregate_of(chosen, COUNT)
-    has_every_option = predicate("eq", count, aggregate_of(parameter.options, COUNT))
-    is_all = predicate("and", has_every_option, predicate("not", predicate("eq", count, integer(1))))
-    return [case([(is_all, everything)], aggregate_of(chosen, Measure("listing", (label,), TEXT)))]
+    return [case([(IsAll(parameter), everything)], aggregate_of(chosen, Measure("listing", (label,), TEXT)))]
 
 
 def url_value(control: Input) -> Expr:

@@ -119,6 +119,8 @@ export interface PageData {
   model?: Loadable<Model>;
   /** The folder of the program's pages. */
   folder?: string;
+  /** The folders inside it that belong to other programs, as URLs from the site's root. */
+  otherFolders?: string[];
   /** The names of the inputs that the program's pages share. */
   shared?: string[];
   slices?: Slices;

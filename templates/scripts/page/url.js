@@ -129,13 +129,15 @@ export function listenToHistory() {
  */
 export function updateSharedLinks(container) {
   if (!page.shared?.length) return;
-  const folder = new URL(`./${page.root}${page.folder ? `${encodePath(page.folder)}/` : ""}`, location.href).href;
+  const [folder, ...others] = [page.folder ? `${encodePath(page.folder)}/` : "", ...(page.otherFolders ?? [])]
+    .map((path) => new URL(`./${page.root}${path}`, location.href).href);
   /** @type {HTMLAnchorElement[]} */
   const links = findAll(container, "a[href]");
   for (const link of links) {
     const href = originalHrefs.get(link) ?? link.getAttribute("href") ?? "";
     originalHrefs.set(link, href);
-    if (href.startsWith("#") || !link.href.startsWith(folder)) continue;
+    const isInside = (/** @type {string} */ url) => link.href.startsWith(url);
+    if (href.startsWith("#") || !isInside(folder) || others.some(isInside)) continue;
     link.setAttribute("href", withSharedInputs(href, page.shared, query));
   }
 }
