@@ -64,7 +64,7 @@ def offered(root, text):
         ('page "A" for zebra in [1] {\n  zebu = 1\n  Row { zeb¦', ["zebu", "zebra"]),
         ('page "A" { zebu = 1 }\npage "B" { zeb¦ }', []),
         ("Top(games, 3, tie¦", ["ties = "]),
-        ("Bar(games, subt¦", ["subtitle = "]),
+        ("Bar(games, subti¦", ["subtitle = "]),
         ("trig¦", ["trigger"]),
         ("publ¦", ["publish"]),
         ("input when = Range(games:score)\nprint Previous(when):¦", ["start", "end"]),

@@ -250,4 +250,4 @@ def test_a_scale_and_a_trend_span_the_largest_floats(build):
     program = 'Grid(t, Field(:v, cell = "scale"))\nValue(1, trend = t)'
     html = (build(program, t="v\n-1.7e308\n0\n1.7e308\n") / "index.html").read_text(encoding="utf-8")
     assert "M0,95L500,50L1000,5" in html
-    assert "--share:50" in html
+    assert re.findall(r"--share:(\d+)%", html) == ["100", "0", "100"]

@@ -24,6 +24,19 @@ dmgen_27 AS (SELECT l.c1 AS c15, l.c2 AS c16, l.c3 AS c17, l.c4 AS c18, l.c5 AS 
 dmgen_34 AS (SELECT c16 AS c32, coalesce(c22, (-1)) AS c33, coalesce(sum(c20), 0) AS c30, count(c20) AS c31 FROM dmgen_27 GROUP BY 1, 2)
 SELECT c32, c30, c31, c33 FROM dmgen_34 ORDER BY c32 ASC NULLS LAST, c33 ASC NULLS LAST;
 
+-- query the newest date
+WITH
+dmgen_9 AS NOT MATERIALIZED (SELECT s0 AS c1, CAST(s1 AS VARCHAR) AS c2, CAST(s2 AS DATE) AS c3, CAST(CAST(s3 AS TIMESTAMP) AS TIMESTAMP) AS c4, s4 AS c5, s5 AS c6, CAST(s6 AS VARCHAR) AS c7, file_row_number AS c8 FROM read_parquet([FILE], hive_partitioning = false, can_have_nan = true) AS stored(s0, s1, s2, s3, s4, s5, s6)),
+dmgen_11 AS (SELECT max(c3) AS c10 FROM dmgen_9)
+SELECT c10 FROM dmgen_11;
+
+-- query the newest date #2
+WITH
+dmgen_9 AS NOT MATERIALIZED (SELECT s0 AS c1, CAST(s1 AS VARCHAR) AS c2, CAST(s2 AS DATE) AS c3, CAST(CAST(s3 AS TIMESTAMP) AS TIMESTAMP) AS c4, s4 AS c5, s5 AS c6, CAST(s6 AS VARCHAR) AS c7, file_row_number AS c8 FROM read_parquet([FILE], hive_partitioning = false, can_have_nan = true) AS stored(s0, s1, s2, s3, s4, s5, s6)),
+dmgen_13 AS (SELECT max(date_part('day', c3)) AS c10, min(c3) AS c11, max(c3) AS c12 FROM dmgen_9),
+dmgen_15 AS (SELECT coalesce(((c10 = (1)) AND (c11 < c12)), FALSE) AS c14 FROM dmgen_13)
+SELECT c14 FROM dmgen_15;
+
 -- sites/index.dm:4:1: a query in the page, for `when`
 -- state []: [[null, 1.0], ["north", 3.33333333333], ["south", 5.0]]
 -- the page's steps, from the last: Sort, Projection, Merge, Read
