@@ -97,6 +97,7 @@ def test_nothing_is_published_for_the_states_in_which_a_branch_is_hidden(build, 
     assert published["shown"] == (["kind", "n", "secret"], 1)
 
 
+@pytest.mark.chromium_only("counts the requests for files")
 def test_a_change_loads_one_file_of_many_under_any_path(build, visit):
     program = """
         input group = Dropdown(t:group)
@@ -128,6 +129,7 @@ def test_a_page_says_when_its_data_cannot_be_loaded(build, visit):
     assert (cells(page, "rows")[0], page.get_by_role("alert").count()) == (["7", "7"], 0)
 
 
+@pytest.mark.chromium_only("counts the requests for files")
 def test_a_grid_of_100_000_rows_sorts_searches_and_pages(build, visit):
     site = build(
         'Grid(t, id = "grid")', t="name,n\n" + "".join(f"item {n},{n * 7 % 100_000}\n" for n in range(100_000))

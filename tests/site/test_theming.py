@@ -46,6 +46,7 @@ def test_the_documented_settings_style_and_template(build, visit):
     assert "2.000" in viz(page, "bars").locator(".role-axis-label text").all_text_contents()
 
 
+@pytest.mark.chromium_only("emulates a colour scheme")
 def test_the_theme_follows_the_system_until_the_viewer_switches_and_print_is_light(build, visit):
     with served(build("Bar(t)", t=TABLE)) as url:
         page = visit(url, color_scheme="dark")

@@ -96,9 +96,9 @@ def grid(call: Call, table: Argument, *fields: Argument, **named: Argument) -> V
         lines = [(each.name, _position(each.style["subtotal"], columns)) for each in subtotals]
         outline = {"levels": levels, "label": label, "subtotals": lines, "sort": _sort_by_total(plan, styles)}
         options |= {"outline": outline | _folding(named, levels)}
-    shown = steps.select(plan, columns)
-    visual = make_visual(call, named, {"data": shown, **planner.tables}, options)
-    return with_drill(visual, named.get("drill"), grid, selects_columns=shown != plan)
+    selected = steps.select(plan, columns)
+    visual = make_visual(call, named, {"data": selected, **planner.tables}, options)
+    return with_drill(visual, named.get("drill"), grid, selects_columns=selected != plan)
 
 
 FUNCTIONS.add("Field")(grid_fields.field)

@@ -385,7 +385,9 @@ def additivity(trace: Trace, expr: Expr, *, is_asked: bool = False) -> Additivit
                 kinds = [of(each, may_repeat) for each in factors]
                 if kinds == ["amount", "amount"] or set(kinds) == {"flag", None} or set(kinds) == {"constant", None}:
                     return None
-                return _combined(filter(None, kinds)) if any(kinds) else None
+                # A mean times a stored rate is still a mean, while a mean times a count adds up.
+                scales_statistic = set(kinds) == {"stored", None} and any(each.measure for each in origins)
+                return _combined(filter(None, kinds)) if any(kinds) and (is_asked or not scales_statistic) else None
             case Apply(op="divide", args=(dividend, divisor)):
                 return of(dividend, may_repeat) if of(divisor) == "constant" else None
             case Apply(op=op, args=operands) if op in _KEEP_ADDITIVITY:

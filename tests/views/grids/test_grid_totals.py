@@ -155,6 +155,10 @@ PAY = "team,grade,person,pay,rate,year\n" + "".join(
     ]
 )
 BY_GRADE = "Group(t, :team, :grade, n = Count(), s = Sum(:pay), m = Mean(:pay))"
+WITH_RATE = (
+    "Group(t, :team, n = Count(), s = Sum(:pay), m = Mean(:pay))"
+    ' |> Lookup(Rows(["team", "rate"], ["A", 2], ["B", 3]), on = :team)'
+)
 
 
 def footer(site):
@@ -199,6 +203,8 @@ def footer(site):
             ["7,931", "4", "1,983"],
         ),
         (f"{BY_GRADE} |> Select(:team, :grade, :s, :m) |> Unpivot(:s, :m) |> Select(:team, :value)", []),
+        # A mean that is converted at a rate is still a mean.
+        (f"{WITH_RATE} |> Select(:team, a = :m * :rate, b = :s / :n * :rate, c = :m * :n)", ["", "", "7,931"]),
     ],
 )
 def test_a_total_is_right_or_absent(build, table, expected):
