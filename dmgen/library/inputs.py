@@ -19,7 +19,7 @@ from dmgen.language.evaluation.span_arithmetic import next_value
 from dmgen.language.evaluation.values import Column, InputValue, ListValue, Range, Scalar, SpanValue
 from dmgen.library.bin_widths import Spreads, explicit_width, round_width
 from dmgen.library.conversions import number_format
-from dmgen.library.presets import Preset, default_name, is_named, preset_options, read_presets
+from dmgen.library.presets import BEFORE_DATA_COLUMN, Preset, default_name, is_named, preset_options, read_presets
 from dmgen.library.sliders import slider_default, slider_values, steps_up_to
 from dmgen.plan import exprs, nodes, steps
 from dmgen.plan.calendar_order import in_calendar_order, is_order_of_groups
@@ -232,14 +232,13 @@ def _date_steps(first: Expr, last: Expr, presets: Sequence[Preset]) -> Plan:
     """Return the steps from one period to another. They reach as far back as the presets, so that none is cut short."""
     grain = last.type.grain
     assert grain
-    if presets:
-        first = Apply("least", (first, *(next_value(each.after) for each in presets)), first.type)
-    series = Apply("series", (first, exprs.period_end(last), exprs.period_length(grain)), list_of(first.type))
+    earliest = Apply("least", (first, *(next_value(each.after) for each in presets)), first.type) if presets else first
+    series = Apply("series", (earliest, exprs.period_end(last), exprs.period_length(grain)), list_of(first.type))
     starts = steps.from_list("start", series)
     start = starts.refs["start"]
-    return steps.derive(
-        starts, {"end": exprs.period_end(start)} | {each.name: each.includes(start) for each in presets}
-    )
+    flags = {each.name: each.includes(start) for each in presets}
+    flags |= {BEFORE_DATA_COLUMN: exprs.predicate("lt", start, first)} if presets else {}
+    return steps.derive(starts, {"end": exprs.period_end(start)} | flags)
 
 
 def _automatic_step(call: Call, column: Column, default: tuple[Any, ...]) -> Expr:

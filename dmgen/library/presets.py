@@ -15,9 +15,12 @@ from dmgen.language.evaluation.values import Scalar
 from dmgen.plan import exprs, nodes, steps
 from dmgen.plan.exprs import cast, predicate, truncate
 from dmgen.plan.nodes import Expr, Plan
+from dmgen.plan.steps import HIDDEN_PREFIX
 from dmgen.plan.types import MICROSECONDS, Duration, Grain, common_grain, fineness
 from dmgen.plan.value_format import as_text
 
+# The last column of the steps of a range with presets: whether a step is there only for a preset's sake.
+BEFORE_DATA_COLUMN = HIDDEN_PREFIX + "before_data"
 _MAX_PRESETS = 30
 _PERIODS: tuple[Grain, ...] = ("week", "month", "quarter", "year")
 _CALENDAR_PRESETS = {form.format(grain): grain for form in ("{} to date", "last {}") for grain in _PERIODS}

@@ -13,6 +13,7 @@ from dmgen.language.evaluation.comparisons import is_in, make_comparable
 from dmgen.language.evaluation.default_range import require_span_within_default_range, require_within_default_range
 from dmgen.language.evaluation.values import Column, InputValue, Range, Scalar, SpanValue, describe_type
 from dmgen.library.grouping import group_by
+from dmgen.library.presets import BEFORE_DATA_COLUMN
 from dmgen.library.tables import named_columns, one_column
 from dmgen.plan import exprs, nodes, steps
 from dmgen.plan.calendar_order import sorted_by_calendar, with_calendar_order
@@ -194,6 +195,7 @@ def complete(
     wanted: Plan = nodes.Explode(steps.summarise(plan, groups, {}) if groups else ONE_ROW, axis.name, series)
     if over and spans.is_span(over.value):
         wanted = steps.where(wanted, _is_touched(wanted, axis, over))
+        wanted = _from_first_date_at_all(wanted, axis, over)
     present, cells = steps.with_disjoint_names(plan, wanted)
     is_present = exprs.all_of(exprs.predicate("eq", wanted.refs[name], cells[name]) for name in (*groups, axis.name))
     filler = fill.single() if fill else exprs.integer(0)
@@ -223,6 +225,18 @@ def _is_touched(table: Plan, axis: Ref, over: Argument) -> Expr:
     is_inside = exprs.all_of([exprs.predicate("ge", axis, low), exprs.predicate("le", axis, high)])
     # At All there are no ends. An input then covers everything, and a span that is derived from it nothing.
     return exprs.any_of([exprs.is_null(ends[0]), is_inside]) if is_input else is_inside
+
+
+def _from_first_date_at_all(periods: Plan, axis: Ref, over: Argument) -> Plan:
+    """At All, drop the periods before the data, which a `DateRange` has only for the sake of a long preset."""
+    value = over.value
+    if not (isinstance(value, InputValue) and value.input.kind == "DateRange" and value.input.presets):
+        return periods
+    parameter = value.input.parameter
+    with_data = steps.where(parameter.options, exprs.predicate("not", parameter.options.refs[BEFORE_DATA_COLUMN]))
+    oldest = steps.aggregate_of(with_data, exprs.min_and_max(with_data.refs["start"])[0])
+    has_begun = exprs.predicate("ge", axis, _at_grain(oldest, axis.type))
+    return steps.where(periods, exprs.any_of([exprs.predicate("not", nodes.IsAll(parameter)), has_begun]))
 
 
 def _empty_axis_type(over: Argument | None) -> Type:

@@ -79,6 +79,14 @@ def dates_text(first: str, last: str, column: DisplayColumn, locale: Locale) -> 
     return " – ".join(dict.fromkeys(map(display_formatter(column, locale), (first, last))))
 
 
+def span_text(first: str, last: str, column: DisplayColumn, locale: Locale, translate: Translator) -> str:
+    """Write a span of dates, or one of numbers, whose `last` is its excluded end."""
+    if "number" not in column:
+        return dates_text(first, last, column, locale)
+    write = display_formatter(column, locale)
+    return translate("{first} to under {last}", first=write(first), last=write(last))
+
+
 def milliseconds(value: str) -> int:
     """Return a date or time in milliseconds of local time."""
     return math.floor(axis_value(value, DisplayColumn(name="", title="", kind="time", grain="instant")) or 0)

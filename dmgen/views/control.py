@@ -26,6 +26,7 @@ _MAX_BUTTONS = 50
 # An option's columns: whether it is a default, its URL key and its label.
 _OPTION_FIELDS = (Field("default", BOOL), Field("key", TEXT), Field("label", TEXT))
 # A step of a range also has an end and, if the range has presets, the positions of those that include it.
+# The position after the last preset's marks a step that is before the data.
 _END_FIELDS = (Field("end_key", TEXT), Field("end_label", TEXT))
 _PRESETS_FIELD = Field("presets", list_of(INT))
 # A slider lists only its first, its default and its last value, each with its position among all.
@@ -108,7 +109,8 @@ class InputView(View):
 
     def _span_html(self, macros: Any, options: Sequence[JsonRow], selected: Sequence[JsonRow]) -> tuple[str, str]:
         """Return the control of a span, and the span in words, which are empty for All."""
-        block, shown = self.input, selected or options
+        block = self.input
+        shown = selected or [each for each in options if not (block.presets and len(block.presets) in each[5])]
         excludes_end = block.kind == "Range" and not block.has_whole_numbers
         # Projects may replace the macro, so its arguments are fixed. Whether the end is excluded is therefore
         # appended to the last step.

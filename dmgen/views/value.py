@@ -17,7 +17,7 @@ from dmgen.plan.types import Field
 from dmgen.plan.value_format import DisplayColumn, axis_value, display_formatter
 from dmgen.views.change import change_html
 from dmgen.views.columns import describe_column
-from dmgen.views.compared_dates import coverage_dataset, dates_text, relation_label, shortfall, spans_dataset
+from dmgen.views.compared_dates import coverage_dataset, relation_label, shortfall, span_text, spans_dataset
 from dmgen.views.periods import gap_filling, incomplete_periods, period_edges_dataset
 from dmgen.views.short_numbers import magnitudes, short_formatter
 from dmgen.views.sparkline import sparkline_html
@@ -162,7 +162,7 @@ class ValueView(View):
             row = next((each for each in spans.rows(state) if each[0] is not None), None)
             if not row:
                 return f'<p class="comparison idle">{escape(translate("Choose a range to compare"))}</p>'
-            dates = dates_text(row[0], row[1], spans.columns[0], locale)
+            dates = span_text(row[0], row[1], spans.columns[0], locale, translate)
             coverage = self.datasets[comparison["coverage"]] if comparison["coverage"] else None
             is_outside, reasons = shortfall(row, coverage, locale, translate)
             versus = versus or (translate("vs {dates}", dates=dates) if comparison["namesSpan"] else None)

@@ -180,8 +180,9 @@ SLIDER = """
 """
 
 
-def test_a_drag_of_a_slider_is_one_history_entry(build, visit):
-    page = visit(build(SLIDER, t=SALES) / "index.html")
+@pytest.mark.parametrize("width", [375, 1280])
+def test_a_drag_of_a_slider_is_one_history_entry(build, visit, width):
+    page = visit(build(SLIDER, t=SALES) / "index.html", viewport={"width": width, "height": 800})
     slider, entries = page.get_by_role("slider", name="Share"), history_length(page)
     box = slider.bounding_box()
     page.mouse.move(box["x"] + box["width"] * 0.4, box["y"] + box["height"] / 2)
@@ -189,7 +190,7 @@ def test_a_drag_of_a_slider_is_one_history_entry(build, visit):
     for fraction in (0.1, 0.5, 0.8, 1):
         page.mouse.move(box["x"] + box["width"] * fraction, box["y"] + box["height"] / 2, steps=3)
         ready(page)
-    assert total(page) == sum(range(100))
+    assert (total(page), slider.bounding_box()["width"]) == (sum(range(100)), pytest.approx(box["width"], abs=12))
     page.mouse.up()
     assert (query_of(page), history_length(page)) == ({"share": ["1.0"]}, entries + 1)
     page.go_back()

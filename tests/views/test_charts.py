@@ -3,6 +3,7 @@
 import base64
 import json
 import random
+import re
 import statistics
 from collections import Counter
 from datetime import date, timedelta
@@ -303,3 +304,20 @@ def test_a_heat_maps_names_stay_sorted_where_cells_are_missing(build, visit):
 def test_a_calendar_draws_the_days_that_have_no_row(build, visit):
     page = visit(build('Calendar(t, id = "days")', t="day,n\n2016-02-29,1\n2016-07-04,2\n") / "index.html")
     assert (len(boxes(page, "days")), len(marks(page, "days"))) == (366 + 2, 2)
+
+
+def test_labels_with_control_characters_are_drawn_and_stay_distinct(build):
+    names = ["a\x01", "a\x0b", "a\x08", "a\x0c", "a\uffff", "a\\b"]
+    site = build('Bar(t, y_title = "y")', t=[{"name": name, "n": 1} for name in names])
+    labels = re.findall(">(a.{1,2})</text>", (site / "index.html").read_text())
+    assert len(set(labels)) == len(names) and "a\\b" in labels
+
+
+@pytest.mark.parametrize("horizontal", ["true", "false"])
+def test_a_bar_is_rounded_at_the_end_that_is_away_from_zero(build, visit, horizontal):
+    page = visit(build(f"Bar(t, horizontal = {horizontal})", t="name,n\na,5\nb,-5\n") / "index.html")
+    corners = """bars => bars.map(bar => {
+        const { x, y, width, height } = bar.getBBox();
+        return [[x + 0.2, y + height - 0.2], [x + width - 0.2, y + 0.2]].map(([x, y]) => bar.isPointInFill({ x, y }));
+    })"""
+    assert page.locator(".mark-rect path").evaluate_all(corners) == [[True, False], [False, True]]

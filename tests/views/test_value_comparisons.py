@@ -296,3 +296,23 @@ def test_a_text_that_no_state_converts_is_no_error(build):
     """
     site = build(program, t="level,text\n1,soon\n2,later\n3,never\n5,2024-01-05\n6,2024-02-05\n")
     assert "Choose a range to compare" in (site / "index.html").read_text()
+
+
+def test_a_change_that_is_rounded_to_zero_has_no_direction(build, visit):
+    program = 'input n = Slider(min = 0, max = 200)\nValue(100_001 + n, compare = 100_000, id = "v")'
+    page = visit(build(program) / "index.html")
+    for n, text in [(None, "0%"), (200, "▲ +0.2%"), (2, "0%")]:
+        if n:
+            choose(page, n=n)
+        assert (comparisons(page), viz(page, "v").locator(".good").count()) == ([f"{text} from 100,000"], n == 200)
+
+
+def test_a_compared_span_of_numbers_says_that_its_end_is_excluded(build, visit):
+    program = """
+        input size = Range(t:n, step = 5, default = 10..15)
+        Value(Count(t |> Where(:n in size)), compare = Previous(size), id = "v")
+    """
+    page = visit(build(program, t=[{"n": n} for n in range(30)]) / "index.html")
+    assert details(page) == [["5", "5 to under 10"]]
+    choose(page, size="20..30")
+    assert details(page) == [["10", "10 to under 20"]]

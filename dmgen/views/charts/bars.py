@@ -28,7 +28,7 @@ def bar(frame: Frame) -> Spec:
     frame.mark_name = "bar"
     mark: Spec = {"type": "bar", **frame.clipped()}
     if unstacked and not frame.has_series:
-        mark["cornerRadiusEnd"] = 3
+        mark |= _rounded_end(amount, across)
     spec: Spec = {}
     if _is_timeline(frame, category, along):
         spec["transform"], position = _period_bars(frame, category, grouped=mode == "grouped")
@@ -57,6 +57,15 @@ def bar(frame: Frame) -> Spec:
     if frame.options.get("labels", along == "y" and unstacked and not frame.has_series and frame.most() <= 30):
         layers.append(_label_layer(frame, amount, across, label_position, length, inside=not unstacked))
     return spec | {"layer": layers}
+
+
+def _rounded_end(amount: str, across: str) -> Spec:
+    """Round the end of a bar that is away from zero. Vega-Lite's `cornerRadiusEnd` ignores the sign."""
+    positive = ("TopLeft", "TopRight") if across == "y" else ("TopRight", "BottomRight")
+    return {
+        f"cornerRadius{corner}": {"expr": f"datum.{amount} {'>' if corner in positive else '<'} 0 ? 3 : 0"}
+        for corner in ("TopLeft", "TopRight", "BottomLeft", "BottomRight")
+    }
 
 
 def histogram(frame: Frame) -> Spec:

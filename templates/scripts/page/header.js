@@ -1,6 +1,7 @@
 // The top bar or the sidebar of every page (navigation, search and theme), and the popovers that it and the pickers open.
 
-import { delegate, findAll } from "./dom.js";
+import { create, delegate, findAll } from "./dom.js";
+import { translate } from "./logic/words.js";
 import { loadScript } from "./scripts.js";
 import { page } from "./state.js";
 
@@ -87,9 +88,16 @@ function toggleTheme() {
 
 /** @param {Element} field */
 async function showSearchResults(field) {
-  /** @type {typeof import("./search/index.js")} */
-  const { showResults } = await loadScript("search");
-  if (field instanceof HTMLInputElement) await showResults(field);
+  try {
+    /** @type {typeof import("./search/index.js")} */
+    const { showResults } = await loadScript("search");
+    if (field instanceof HTMLInputElement) await showResults(field);
+  } catch (error) {
+    console.error(error);
+    const list = field.nextElementSibling;
+    list?.replaceChildren(create("p", { role: "alert", textContent: translate("The search could not be loaded") }));
+    list?.removeAttribute("hidden");
+  }
 }
 
 /** @param {Element | null} except A popover stays open if its parent contains this element. */

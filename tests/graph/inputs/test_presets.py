@@ -5,6 +5,7 @@ from calendar import monthrange
 from datetime import date, timedelta
 
 import pytest
+from support.browser import data
 from support.seeds import seeds
 
 DAY = timedelta(days=1)
@@ -130,3 +131,17 @@ def test_calendar_presets_of_instants_follow_the_projects_zone(project):
 )
 def test_errors(days, arguments, message):
     assert message in days.query_error(f"{START}input when = DateRange(t:d, {arguments})\nwhen:start")
+
+
+@pytest.mark.parametrize("step", ["day", "month"])
+def test_a_preset_that_is_longer_than_the_data_does_not_lengthen_all(build, visit, step):
+    program = f"""
+        input when = DateRange(t:day, step = "{step}", presets = [1y], default = "all")
+        months = t |> Where(:day in when) |> Group(month = Month(:day), n = Count()) |> Complete(:month, over = when)
+        Grid(months, id = "months")
+    """
+    page = visit(build(program, t="day\n2024-10-05\n2024-12-31\n") / "index.html")
+    for when, counts in [("1y", [0] * 9 + [1, 0, 1]), ("", [1, 0, 1]), ("2024-09..2024-11", [0, 1])]:
+        page.evaluate("when => dmgen.set({ when })", when)
+        assert [row["n"] for row in data(page, "months")] == counts
+        assert when or page.locator("[name=when]").first.input_value().startswith("2024-10")

@@ -32,6 +32,17 @@ def single_files(make_project):
     return project.dist
 
 
+def test_the_search_says_when_it_cannot_be_loaded_and_tries_again(build, visit):
+    site = build(PROGRAM, FILES, t=TABLE)
+    page = visit(site / "index.html", expect_errors=True)
+    (site / "assets").rename(site / "gone")
+    page.get_by_label("Search pages").press_sequentially("s")
+    assert page.locator(".search [role=alert]").inner_text() == "The search could not be loaded"
+    (site / "gone").rename(site / "assets")
+    page.get_by_label("Search pages").press_sequentially("hip")
+    assert page.locator(".search [role=status]").inner_text().startswith("12 of 13")
+
+
 def test_the_search_says_how_many_match_and_shows_the_rest(build, visit):
     page = visit(build(PROGRAM, FILES, t=TABLE) / "index.html")
     results, status = page.locator(".search a"), page.locator(".search [role=status]")

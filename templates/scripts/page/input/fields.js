@@ -101,13 +101,14 @@ function showSlider({ element, options, column }, field, option) {
 }
 
 /**
- * Sets the two ends of a span, and returns it in words. For All, the ends show the first and the last step.
+ * Sets the two ends of a span, and returns it in words. For All, the ends show the extent of the data.
  * @param {InputView} input
  * @param {number[]} chosen
  */
 function showSpan(input, chosen) {
   const { element, options } = input;
-  const steps = [options.at(chosen[0] ?? 0), options.at(chosen.at(-1) ?? -1)];
+  const firstWithData = options.findIndex((step) => !step.presets?.includes(input.presets?.length ?? 0));
+  const steps = [options.at(chosen[0] ?? firstWithData), options.at(chosen.at(-1) ?? -1)];
   const [first = "", last = ""] = [steps[0]?.label, steps[1]?.endLabel];
   fieldsIn(element).forEach((field, end) => {
     setText(field.closest(".day")?.lastElementChild, end ? last : first);

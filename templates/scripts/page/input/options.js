@@ -61,7 +61,7 @@ export function sliderOptions(listed, { step, column: { scale } }) {
 }
 
 /**
- * @param {Row[]} rows The start and the end of each step, and whether each preset includes it.
+ * @param {Row[]} rows Each step's start and end, whether each preset includes it, and whether it is before the data.
  * @param {InputModel} input
  * @param {Locale} locale
  */

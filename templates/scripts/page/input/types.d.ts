@@ -27,7 +27,7 @@ export interface InputOption {
   label: string;
   endKey: string;
   endLabel: string;
-  /** The positions of the presets that include a step. */
+  /** The positions of the presets that include a step. The one after the last marks a step before the data. */
   presets?: number[];
   /** The start and the end of a step as numbers, cached on first use. */
   bounds?: number[];

@@ -17,6 +17,19 @@ export function datesText(first, last, column, locale) {
   return [...new Set([first, last].map((each) => formatValue(each, column, locale)))].join(" – ");
 }
 
+/**
+ * Writes a span of dates, or one of numbers, whose `end` is excluded.
+ * @param {Value} start
+ * @param {Value} end
+ * @param {Column} column
+ * @param {Locale} locale
+ */
+export function spanText(start, end, column, locale) {
+  if (!column.number) return datesText(start, end, column, locale);
+  const [first, last] = [start, end].map((each) => formatValue(each, column, locale));
+  return translate("{first} to under {last}", { first, last });
+}
+
 /** @param {Value} value A date or time. */
 export function milliseconds(value) {
   return parseWallTime(String(value));

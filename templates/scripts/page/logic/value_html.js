@@ -1,7 +1,7 @@
 // Renders the HTML of a `Value`, as dmgen/views/value.py does at build time.
 
 import { changeHtml } from "./change.js";
-import { datesText, shortfall } from "./compared_dates.js";
+import { shortfall, spanText } from "./compared_dates.js";
 import { axisValue, formatValue } from "./format.js";
 import { escapeHtml } from "./html.js";
 import { incompletePeriods } from "./periods.js";
@@ -65,7 +65,7 @@ function comparisonHtml(value, comparison, tables, locale) {
   if (comparison.spans) {
     const { columns: [column], rows: [row = []] } = tables[comparison.spans];
     if (row[0] == null) return `<p class="comparison idle">${escapeHtml(translate("Choose a range to compare"))}</p>`;
-    dates = datesText(row[0], row[1], column, locale);
+    dates = spanText(row[0], row[1], column, locale);
     missing = shortfall(row, comparison.coverage ? tables[comparison.coverage] : undefined, locale);
     versus ||= comparison.namesSpan ? translate("vs {dates}", { dates }) : null;
   }
