@@ -7,14 +7,11 @@ from collections.abc import Iterable
 from typing import Any
 
 from dmgen.plan.locale import Locale
+from dmgen.plan.name_hints import is_identifier_column
 from dmgen.plan.number_format import NumberFormat
 from dmgen.plan.types import INT, Field
 from dmgen.plan.value_format import DisplayColumn
 
-# Integers in a column with such a name are identifiers or years, so they get no digit groups.
-_IDENTIFIER_NAME = re.compile(
-    r"(?:^|[\W_]|(?<=[a-z])(?=[A-Z]))(?i:id|year|yr|zip|zipcode|postcode|fips|code|port|no|number|key|phone|sku|isbn)$"
-)
 _WORDS = re.compile(r"[^\W_]+(?:[_ ][^\W_]+)*")
 _ACRONYMS = {"id", "url", "ip", "api", "cpu", "gdp", "http", "mpg", "sku", "usd", "eur"}
 
@@ -37,10 +34,6 @@ def describe_column(field: Field, title: str | None = None, format_: NumberForma
         else:
             column["number"] = NumberFormat(decimals=type_.scale, grouped=not is_identifier_column(name))._asdict()
     return column
-
-
-def is_identifier_column(name: str) -> bool:
-    return bool(_IDENTIFIER_NAME.search(name))
 
 
 def default_title(name: str) -> str:

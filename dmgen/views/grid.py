@@ -19,7 +19,7 @@ from dmgen.views.columns import (
     has_automatic_decimals,
 )
 from dmgen.views.grid_cells import SHADED_KINDS, RowRenderer, cell_html, shade_ranges, spans_html
-from dmgen.views.grid_columns import cell_options, describe_columns, without_doubtful_totals, without_hidden_columns
+from dmgen.views.grid_columns import cell_options, describe_columns, without_hidden_columns
 from dmgen.views.grid_outline import Line, outline_lines
 from dmgen.views.grid_summaries import GridSummaries, SummaryValues
 from dmgen.views.view import RenderContext, View, ViewContext
@@ -37,7 +37,7 @@ class GridView(View):
     script = "grid"
 
     def __init__(self, visual: Visual, context: ViewContext) -> None:
-        visual = without_doubtful_totals(without_hidden_columns(visual, context))
+        visual = without_hidden_columns(visual, context)
         plan, self._options, self._translate = visual.tables["data"], visual.options, context.translate
         self._columns = columns = describe_columns(visual, context)
         rows = context.dataset(plan, visual.span, columns, first_grid_rows(visual))

@@ -10,29 +10,19 @@ from typing import Any
 
 from dmgen.language.document import Visual
 from dmgen.library.visuals.grid_lineage import trace_table
+from dmgen.plan.name_hints import is_identifier_column
 from dmgen.plan.nodes import Plan
 from dmgen.plan.pivot_columns import pivot_columns
 from dmgen.plan.steps import keep_columns
 from dmgen.plan.types import TIME, Field
 from dmgen.plan.value_format import DisplayColumn, axis_value, display_formatter
-from dmgen.views.columns import (
-    align_decimals,
-    describe_column,
-    hide_midnight,
-    is_identifier_column,
-)
+from dmgen.views.columns import align_decimals, describe_column, hide_midnight
 from dmgen.views.grid_cells import SHADED_KINDS
 from dmgen.views.links import resolve_link
 from dmgen.views.view import ViewContext
 from dmgen.views.view_data import Dataset, JsonRow
 
 _NO_STYLE: Any = {}
-_RATE_NAME = re.compile(
-    r"%|(?:^|[\W_]|(?<=[a-z])(?=[A-Z]))"
-    r"(?i:avg|average|mean|median|rate|ratio|pct|percent|percentage|per|rank"
-    r"|unit[ _]?price|age|lat|lon|latitude|longitude)"
-    r"(?![a-z])"
-)
 # The entries of a style that the page script gets as they are, by their names there.
 _CELL_STYLES = {"heading": "heading", "totalLabel": "total_label", "hasTrend": "has_trend"}
 
@@ -100,12 +90,6 @@ def _is_identifier(table: Plan, column: DisplayColumn) -> bool:
     # A count may have such a name too, as under the heading "No" of a pivot.
     trace = trace_table(table)
     return not any(each.measure or each.heading for each in trace.origins_of(trace.columns[column["name"]]))
-
-
-def without_doubtful_totals(visual: Visual) -> Visual:
-    """Drop the sums of stored numbers that nobody asked for, where a column's name says that they do not add up."""
-    assumed = visual.options["assumed_totals"]
-    return _without_totals(visual, {name for name in assumed if is_identifier_column(name) or _RATE_NAME.search(name)})
 
 
 def without_hidden_columns(visual: Visual, context: ViewContext) -> Visual:

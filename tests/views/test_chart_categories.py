@@ -83,12 +83,14 @@ def test_colours_come_from_a_table_and_name_columns_and_numbers(build, visit):
         Pie(t, x = :region, y = Sum(:n), id = "pie")
         Line(t |> Derive(m = :n * 2), x = :day, y = [:n, :m], id = "columns")
         Bar(t, x = :size, y = Count(), color = Part(:day, "year"), id = "years")
+        Bar(t, x = :size, y = [Sum(:n), Count()], id = "sums")
     """
     first = PALETTES["default"][0]
     page = visit(build(program, {"sources/T/colours.csv": f"name,colour\nWest,{first}\n"}, t=TABLE) / "index.html")
     pie = legend(page, "pie")
     assert pie["West"] == rgb(first) and len(set(pie.values())) == 4
     assert (legend(page, "columns")["N"], legend(page, "years")["2025"]) == ("rgb(0, 0, 3)", "rgb(0, 0, 4)")
+    assert legend(page, "sums")["N"] == "rgb(0, 0, 3)"
 
 
 def test_a_series_has_one_colour_on_all_pages_and_differs_from_those_beside_it(build, visit):

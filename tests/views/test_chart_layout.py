@@ -42,6 +42,7 @@ def test_an_axis_has_a_title_only_where_the_chart_needs_it(build, visit):
         'Bar(t, x = Month(:day), y = Count(), title = "Orders by month", y_title = "All"': ["All"],
         "Line(t |> Derive(ordered = :day), x = :ordered, y = Count()": ["Count"],
         "Scatter(t |> Derive(a = :day, b = :day + 1d), x = :a, y = :b": ["A", "B"],
+        'Scatter(t, x = Sum(:amount), y = Count(), color = :category, title = "Sales by kind"': ["Amount", "Count"],
         'Histogram(t:amount, title = "Amounts"': ["Count"],
         'Layer(Bar(t, x = :day, y = Count()), Line(t, x = :day, y = :amount, axis = "right"), title = "Amount"': [
             "Count",
@@ -113,3 +114,11 @@ def test_a_few_bars_do_not_fill_their_card(build, visit):
 def test_horizontal_bars_fill_their_facets(build, visit):
     page = visit(build('Bar(t, x = Count(), y = :category, facet = Year(:day), id = "v")', t=TABLE) / "index.html")
     assert min(box["width"] for box in visible_boxes(page, "v", ".role-mark.mark-rect path")) > 400
+
+
+@pytest.mark.parametrize("width", [260, 375])
+def test_a_colour_scale_and_its_title_fit_a_narrow_chart(build, visit, width):
+    site = build('Heatmap(t, x = :day, y = :category, color = Median(:"Betrag (€)"), id = "v")', t=TABLE)
+    page = visit(site / "index.html", viewport={"width": width, "height": 800})
+    card, [title] = viz(page, "v").bounding_box(), visible_boxes(page, "v", ".role-legend-title text")
+    assert card["x"] < title["left"]

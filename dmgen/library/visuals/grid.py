@@ -18,7 +18,7 @@ from dmgen.library.visuals.drill import with_drill
 from dmgen.library.visuals.grid_fields import Style, pivot_headings
 from dmgen.library.visuals.grid_lineage import trace_table
 from dmgen.library.visuals.grid_summaries import SummaryPlanner, level_scope, subtotal_scope
-from dmgen.library.visuals.grid_totals import row_total
+from dmgen.library.visuals.grid_totals import is_stored_rate, row_total
 from dmgen.library.visuals.options import check_arguments, flag, make_visual
 from dmgen.plan import steps
 from dmgen.plan.exprs import column_names
@@ -91,7 +91,7 @@ def grid(call: Call, table: Argument, *fields: Argument, **named: Argument) -> V
     columns: dict[str, Expr] = {name: style["expr"] for name, style in styles.items()}
     options: dict[str, Any] = {"fields": [_for_view(style, columns) for style in styles.values()]}
     options |= _display_options(named, has_outline=bool(levels or subtotals))
-    options |= {"summaries": planner.summaries, "assumed_totals": planner.assumed}
+    options |= {"summaries": planner.summaries}
     if levels or subtotals:
         lines = [(each.name, _position(each.style["subtotal"], columns)) for each in subtotals]
         outline = {"levels": levels, "label": label, "subtotals": lines, "sort": _sort_by_total(plan, styles)}
@@ -185,13 +185,16 @@ def _with_row_total(plan: Plan, styles: dict[str, Style], label: int, argument: 
     trace, columns = trace_table(plan), {name: style["expr"] for name, style in styles.items()}
     numbers = [name for name, expr in list(columns.items())[label + 1 :] if expr.type.is_number and expr.varies_by_row]
     names = _named_columns(argument, columns, scope)
+    is_asked = names is not None
     if names is None:
         pivoted = pivot_headings(trace, columns)
         names = [name for name in numbers if (name in pivoted if pivoted else not trace.is_key(columns[name]))]
     if not names:
         return plan
-    if not (total := row_total(trace, [trace.resolve(columns[name]) for name in names])):
-        hint = "list columns that add up, or all those of a `Pivot` whose `values` has no `If`"
+    cells = {name: trace.resolve(columns[name]) for name in names}
+    is_doubtful = not is_asked and any(is_stored_rate(trace, name, cells[name], styles[name]) for name in names)
+    if is_doubtful or not (total := row_total(trace, list(cells.values()), is_asked=is_asked)):
+        hint = "list the columns that add up, or all those of a `Pivot` whose `values` has no `If`"
         raise argument.error("The total of these columns cannot be worked out.", hint)
     name = steps.unused_name("total", {*styles, *plan.refs}, "_")
     table = steps.select(trace.table, {**plan.refs, name: total})

@@ -32,9 +32,13 @@ from dmgen.plan.types import FLOAT
 
 # Inlining definitions can double an expression at each step, so a larger one becomes an origin itself.
 _MAX_EXPRESSION_SIZE = 3000
-# A query with one of these may return numbers that do not add up.
-_NOT_ADDITIVE_SQL = re.compile(
-    r"/|\b(avg|mean|median|mode|min|max|quantile|percentile|std|var|corr|distinct|approx|over|rollup|cube|grouping)",
+# The numbers of a query add up only if it has none of these, and no word before a bracket but the `_ADDITIVE_SQL`.
+_NOT_ADDITIVE_SQL = re.compile(r"/|\b(distinct|over)\b", re.IGNORECASE)
+_WORD_BEFORE_BRACKET = re.compile(r"(\w+)\s*\(")
+_ADDITIVE_SQL = re.compile(
+    "select|from|join|on|using|where|having|filter|values|as|in|exists|and|or|not|when|then|else|by|all|union"
+    "|sum|count|count_if|coalesce|ifnull|nullif|if|round|cast|try_cast|decimal|numeric|lower|upper|trim|concat"
+    "|date_trunc|date_part|extract|strftime|year|quarter|month|week|day",
     re.IGNORECASE,
 )
 # The result of these adds up if their operands do.
@@ -75,6 +79,10 @@ class Origin:
     # If it covers only the rows with one value, as a cell of a pivot does: that value, and the column for all values.
     heading: Literal | None = None
     overall: Ref | None = None
+    # Whether an outer join leaves it null for the groups that a test of their aggregates has dropped.
+    may_be_withheld: bool = False
+    # For a stored value: the name of its column.
+    name: str = ""
 
 
 @dataclass(frozen=True)
@@ -155,13 +163,15 @@ class _Tracer:
         is_sql = isinstance(plan, nodes.RawSql)
         sql = " ".join(part for part in plan.parts if isinstance(part, str)) if isinstance(plan, nodes.RawSql) else ""
         reads_groups = is_sql and any(isinstance(each, Aggregate) for each in steps.lineage(plan))
-        kind: OriginKind = "unknown" if reads_groups or _NOT_ADDITIVE_SQL.search(sql) else "stored"
+        words = _WORD_BEFORE_BRACKET.findall(sql)
+        adds_up = not _NOT_ADDITIVE_SQL.search(sql) and all(map(_ADDITIVE_SQL.fullmatch, words))
+        kind: OriginKind = "stored" if adds_up and not reads_groups else "unknown"
         return self._as_origins(plan, dict.fromkeys(plan.refs, kind))
 
     def _as_origins(self, plan: Plan, kinds: Mapping[str, OriginKind]) -> Trace:
         names = {name: next(self._names) for name in kinds}
         table = steps.derive(plan, {hidden: plan.refs[name] for name, hidden in names.items()})
-        origins = {hidden: Origin(kinds[name]) for name, hidden in names.items()}
+        origins = {hidden: Origin(kinds[name], name=name) for name, hidden in names.items()}
         return Trace(table, {name: table.refs[hidden] for name, hidden in names.items()}, origins)
 
     def _projection(self, plan: nodes.Projection) -> Trace:
@@ -236,7 +246,7 @@ class _Tracer:
                 origin, ref = inner.origins[old], inner.table.refs[old]
                 moved[old] = Ref(next(self._names), ref.type)
                 measures[moved[old].name] = first.with_(args=(ref,), type=ref.type)
-                new = Origin(origin.kind, is_repeated=origin.is_repeated, heading=_split_heading(first)[0])
+                new = replace(origin, grouping=None, measure=None, heading=_split_heading(first)[0], overall=None)
                 if earlier and origin.grouping is earlier and origin.measure:
                     in_cell = substitute(inner.resolve(first.where or TRUE), earlier.keys)
                     where = all_of([origin.measure.where or TRUE, in_cell])
@@ -302,6 +312,9 @@ class _Tracer:
             # Nothing is known about a join of two stored tables, and its rows are then taken as they are.
             is_lookup = side.unique is not None and side.unique <= matched
             origins |= side.origins if is_once else _repeated(side.origins, is_lookup or other.unique is not None)
+            if plan.kind == "full" or (plan.kind == "left" and side is right):
+                picked = (name for name, each in side.origins.items() if each.grouping not in (None, *side.known_rows))
+                origins |= {name: replace(origins[name], may_be_withheld=True) for name in picked}
         unique = left.unique if left_once else None
         if not left_once and left.unique is not None and right.unique is not None:
             unique = left.unique | right.unique

@@ -8,13 +8,19 @@ from typing import NamedTuple
 from dmgen.errors import DmError
 from dmgen.language.diagnostics.columns import column_reference
 from dmgen.library.visuals.grid_fields import Style
-from dmgen.library.visuals.grid_lineage import Trace, additivity, trace_table
-from dmgen.library.visuals.grid_totals import Total, column_total, totals_tables
+from dmgen.library.visuals.grid_lineage import Trace, trace_table
+from dmgen.library.visuals.grid_totals import (
+    Total,
+    column_total,
+    has_hidden_values,
+    is_percentage,
+    is_stored_rate,
+    totals_tables,
+)
 from dmgen.library.visuals.timeline import Timeline
 from dmgen.plan import steps
 from dmgen.plan.checks.disclosure import consent_in, with_consent
 from dmgen.plan.nodes import Expr, Plan
-from dmgen.plan.number_format import NumberFormat
 
 # The scope of the sparklines in the grid's own rows.
 ROWS = "rows"
@@ -52,8 +58,6 @@ class SummaryPlanner:
         self._plan, self._styles = plan, styles
         self.tables: dict[str, Plan] = {}
         self.summaries: dict[str, Summary] = {}
-        # The columns that are summed only because they hold stored numbers.
-        self.assumed: set[str] = set()
 
     def add_totals(self, scope: str, keys: Sequence[str], condition: Expr | None = None) -> None:
         """Add the totals and the sparklines for each value of `keys`, over the rows that meet a condition."""
@@ -87,17 +91,15 @@ class SummaryPlanner:
 
     def _totals(self, trace: Trace, columns: Mapping[str, Expr], keys: Sequence[str]) -> Iterator[tuple[str, Total]]:
         for name, style in self._styles.items():
-            wanted, format_ = style["total"], style.get("format")
+            wanted = style["total"]
             if wanted is False or name in keys:
                 continue
             if isinstance(wanted, Expr):
                 yield name, Total(trace.resolve(wanted))
                 continue
-            is_percent = isinstance(format_, NumberFormat) and (format_.style == "percent" or "%" in format_.suffix)
-            if total := column_total(trace, columns[name], is_asked=bool(wanted), is_percent=is_percent):
-                is_cell = any(each.heading for each in trace.origins_of(columns[name]))
-                if not (wanted or is_cell) and additivity(trace, columns[name]) == "stored":
-                    self.assumed.add(name)
+            if not wanted and is_stored_rate(trace, name, columns[name], style):
+                continue
+            if total := column_total(trace, columns[name], is_asked=bool(wanted), is_percent=is_percentage(style)):
                 yield name, total
             elif wanted:
                 column = column_reference(name)
@@ -105,9 +107,11 @@ class SummaryPlanner:
                 raise DmError(f"The sum of `{name}` may not be its total, which cannot be worked out.", hint=hint)
 
     def _add_trends(self, trace: Trace, scope: str, keys: Sequence[str]) -> None:
+        columns = self._resolved(trace)
         for name, style in self._styles.items():
-            if "trend" in style:
-                (period, amount), columns = style["trend"], self._resolved(trace)
+            # The sparkline of a total would give away the points that a row hides.
+            if "trend" in style and (scope == ROWS or not has_hidden_values(style["trend"][1])):
+                period, amount = style["trend"]
                 rows, groups = trace.rows_behind(trace.groupings[0], {key: columns[key] for key in keys})
                 axis, value = (steps.unused_name(each, groups, "_") for each in ("period", "value"))
                 table = steps.summarise(rows, groups | {axis: period}, {value: amount})

@@ -2,9 +2,10 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from typing import NamedTuple
 
+from dmgen.library.visuals.grid_fields import Style
 from dmgen.library.visuals.grid_lineage import Grouping, Trace, additivity
 from dmgen.plan import nodes, steps
 from dmgen.plan.exprs import (
@@ -21,7 +22,9 @@ from dmgen.plan.exprs import (
     subexpressions,
     substitute,
 )
+from dmgen.plan.name_hints import may_add_up
 from dmgen.plan.nodes import Apply, Expr, Literal, Measure, Plan, Ref
+from dmgen.plan.number_format import NumberFormat
 from dmgen.plan.operators import AGGREGATES, with_empty_default
 from dmgen.plan.types import FLOAT, NULL, common_type
 
@@ -51,10 +54,7 @@ def column_total(trace: Trace, column: Expr, *, is_asked: bool, is_percent: bool
     `is_asked` says that the author named this column, and `is_percent` that it is displayed as a percentage.
     """
     origins = trace.origins_of(column)
-    is_stored_rate = is_percent and not is_asked and additivity(trace, column) == "stored"
     if additivity(trace, column) == "constant" and not (is_asked or isinstance(column, Literal)):
-        return None
-    if is_stored_rate and not any(each.kind == "constant" for each in origins):
         return None
     if not origins or column.type == NULL:
         return Total(_sum(column))
@@ -63,6 +63,21 @@ def column_total(trace: Trace, column: Expr, *, is_asked: bool, is_percent: bool
     grouping = origins[0].grouping
     direct = grouping and _Totaller(trace, is_asked, is_percent, grouping).total(column)
     return Total(formula, (grouping, direct) if grouping and direct else None)
+
+
+def is_percentage(style: Style) -> bool:
+    return isinstance(format_ := style.get("format"), NumberFormat) and format_.is_percentage
+
+
+def is_stored_rate(trace: Trace, name: str, column: Expr, style: Style) -> bool:
+    """Return whether a column has stored numbers that, by their name or their format, do not add up."""
+    origins = trace.origins_of(column)
+    if additivity(trace, column) != "stored":
+        return False
+    # A pivot's heading says nothing about the numbers under it, but the name of its `values` does.
+    names = [each.name for each in origins if each.heading] or [name]
+    is_share = any(each.kind == "constant" for each in origins)
+    return (is_percentage(style) and not is_share) or not all(map(may_add_up, names))
 
 
 def totals_tables(
@@ -93,12 +108,12 @@ def totals_tables(
     return [*tables, TotalsTable(_joined_totals(trace, groups, others))] if others else tables
 
 
-def row_total(trace: Trace, cells: Sequence[Expr]) -> Expr | None:
+def row_total(trace: Trace, cells: Sequence[Expr], *, is_asked: bool) -> Expr | None:
     """Return the total across some columns of each row, over origins, or None if it has none that is surely right."""
-    if all(additivity(trace, each, is_asked=True) for each in cells):
+    if all(additivity(trace, each, is_asked=is_asked) for each in cells):
         return _add_up(cells)
     origins = [column_names(each) for each in cells]
-    if len(set(map(len, origins))) > 1 or any(map(_hides_values, subexpressions(cells[0]))):
+    if len(set(map(len, origins))) > 1 or has_hidden_values(cells[0]):
         return None
     # The cells of a pivot have one formula, so each of its origins is totalled across them.
     across: dict[str, Expr] = {}
@@ -113,7 +128,7 @@ def row_total(trace: Trace, cells: Sequence[Expr]) -> Expr | None:
 def _across_headings(trace: Trace, names: Sequence[str]) -> Expr | None:
     """Return the total of one aggregate for several headings of a pivot."""
     origins = [trace.origins[name] for name in names]
-    if not all(each.heading for each in origins):
+    if not all(each.heading and each.kind != "unknown" for each in origins):
         return None
     overall = origins[0].overall
     # The aggregate for all the headings would reveal a column that the grid leaves out.
@@ -141,7 +156,7 @@ class _Totaller:
         if kind == "constant" and not self._grouping:
             return Measure("max", (expr,), expr.type)
         if kind and not self._grouping:
-            # Rounded amounts do not add up to their rounded total, nor do absolute values.
+            # Rounded amounts do not add up to their rounded total.
             is_formula = kind == "amount" and _is_proportional(expr) and any(map(_adjusts, subexpressions(expr)))
             return (self._formula(expr) if is_formula and isinstance(expr, Apply) else None) or _sum(expr)
         return self._formula(expr) if isinstance(expr, Apply) else None
@@ -178,9 +193,9 @@ class _Totaller:
         if len(totals) < len(expr.args):
             return None
         formula = expr.with_(args=tuple(totals))
-        # A row whose dividend is hidden must stay out of the divisor too.
-        is_masked = expr.op == "divide" and any(map(_may_choose_null, subexpressions(expr.args[0])))
-        return self._only_where(formula, is_not_null(expr.args[0])) if is_masked else formula
+        # A row that one operand hides must stay out of the totals of the others too.
+        tests = _tests_for_shown_rows(self._trace, expr)
+        return self._only_where(formula, all_of(tests)) if tests else formula
 
     def _case(self, expr: Apply) -> Expr | None:
         """Total an `If` with one constant branch. The rows that take it stay out, since it may hide their values."""
@@ -215,7 +230,7 @@ def _add_up(terms: Sequence[Expr]) -> Expr:
 
 def _is_proportional(expr: Expr) -> bool:
     """Whether the last operation of an amount gives the same for a sum as the sum of what it gives for the parts."""
-    if not isinstance(expr, Apply) or _hides_values(expr) or expr.op == "case":
+    if not isinstance(expr, Apply) or _hides_values(expr) or expr.op == "case" or _is_absolute_value(expr):
         return False
     return expr.op not in ("add", "subtract") or all(each.varies_by_row for each in expr.args)
 
@@ -229,6 +244,39 @@ def _may_choose_null(expr: Expr) -> bool:
     return is_case and any(isinstance(each, Literal) and each.value is None for each in expr.operands)
 
 
+def _tests_for_shown_rows(trace: Trace, expr: Apply) -> list[Expr]:
+    """Return the conditions that a row meets if no operand hides the result, by a null or by a divisor of zero."""
+    if expr.op == "coalesce" or sum(each.varies_by_row for each in expr.args) < 2:
+        return []
+    operands = expr.args
+    if expr.op == "divide":
+        if has_hidden_values(expr.args[1]) and not _only_replaces_zero(expr.args[1]):
+            return [is_not_null(expr)]
+        operands = expr.args[:1]
+    chosen = [each for each in operands if any(map(_may_choose_null, subexpressions(each)))]
+    joined = [each for each in expr.args if any(origin.may_be_withheld for origin in trace.origins_of(each))]
+    return [is_not_null(each) for each in dict.fromkeys([*chosen, *joined])]
+
+
+def _only_replaces_zero(divisor: Expr) -> bool:
+    """Whether it is like `If(:sales == 0, null, :sales)`."""
+    choices = (each for each in subexpressions(divisor) if _hides_values(each))
+    return all(isinstance(each, Apply) and each.op == "case" and _tests_zero(each, [divisor]) for each in choices)
+
+
+def _tests_zero(choice: Apply, values: Iterable[Expr]) -> bool:
+    """Whether an `If` only compares one of these values with zero."""
+    condition, branches = choice.args[0], column_names(*choice.args[1:])
+    constants = [each.value for each in subexpressions(condition) if isinstance(each, Literal)]
+    is_tested = any(set(column_names(condition)) == set(column_names(each)) & set(branches) for each in values)
+    return len(choice.args) == 3 and is_tested and bool(constants) and not any(constants)
+
+
+def has_hidden_values(expr: Expr) -> bool:
+    """Return whether an `If` or a similar choice may keep some of an expression's values from being shown."""
+    return any(map(_hides_values, subexpressions(expr)))
+
+
 def _is_absolute_value(expr: Apply) -> bool:
     return expr.op == "greatest" and expr.args[1:] == (Apply("negate", expr.args[:1], expr.type),)
 
@@ -237,13 +285,8 @@ def _hides_values(expr: Expr) -> bool:
     """Whether it chooses between values, other than to avoid a division by zero."""
     if not isinstance(expr, Apply) or expr.op not in ("case", "greatest", "least") or _is_absolute_value(expr):
         return False
-    if expr.op != "case" or len(expr.args) != 3:
-        return True
-    condition = expr.args[0]
     divisors = (each.args[1] for each in subexpressions(expr) if isinstance(each, Apply) and each.op == "divide")
-    constants = [each.value for each in subexpressions(condition) if isinstance(each, Literal)]
-    tests_divisor = any(set(column_names(condition)) == set(column_names(each)) for each in divisors)
-    return not (tests_divisor and constants and not any(constants))
+    return not (expr.op == "case" and _tests_zero(expr, divisors))
 
 
 def _recomputed(formula: Expr) -> list[str]:

@@ -183,13 +183,18 @@ def gradient_legend(label: str, has_values: str, translate: Translator) -> Spec:
         "gradientOpacity": opacity,
         "titleOpacity": opacity,
         "description": translate("Colour scale"),
-        "gradientLength": 160,
         "gradientThickness": 8,
         "tickCount": 4,
         "encoding": {"labels": {"align": {"value": "center"}}},
         "labelSeparation": 6,
         "titleOrient": "left",
     }
+
+
+def gradient_size(title: str | None) -> Spec:
+    """Return the sizes at which a continuous colour scale and its title fit the chart's width."""
+    room = f"box - {_label_width(title or '') * CHARACTER_WIDTH + 30:.0f}"
+    return {"gradientLength": {"expr": f"clamp({room}, 80, 160)"}, "titleLimit": {"expr": "clamp(box - 110, 30, 180)"}}
 
 
 def _entry_widths(names: Sequence[str]) -> list[float]:

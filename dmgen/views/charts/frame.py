@@ -8,12 +8,12 @@ from typing import Any, Literal, NotRequired, TypedDict
 
 from dmgen.errors import DmError
 from dmgen.plan.locale import Locale
+from dmgen.plan.name_hints import is_identifier_column
 from dmgen.plan.value_format import DisplayColumn, axis_value, label_formatter
 from dmgen.views.charts import axes
 from dmgen.views.charts.axes import Spec
-from dmgen.views.charts.titles import is_obvious
+from dmgen.views.charts.titles import is_aggregate, is_obvious
 from dmgen.views.charts.wording import omission_sentence
-from dmgen.views.columns import is_identifier_column
 from dmgen.views.short_numbers import Magnitude, magnitudes
 from dmgen.views.view_data import Dataset, JsonRow
 from dmgen.views.words import Translator
@@ -230,7 +230,10 @@ class Frame:
         if len(self.channels[channel]) > 1:
             return None
         column, times = self.column(channel), [each for each in "xy" if self.has(each) and self.is_time(each)]
-        is_clear = channel in ("x", "y") and is_obvious(column, self.heading, is_only_time_axis=times == [channel])
+        aggregates = [each for each in "xy" if self.has(each) and is_aggregate(self.column(each))]
+        is_clear = channel in ("x", "y") and is_obvious(
+            column, self.heading, is_only_time_axis=times == [channel], is_only_amount=aggregates == [channel]
+        )
         return None if is_clear else column["title"]
 
     def encode(self, channel: str) -> Spec:
@@ -313,6 +316,7 @@ class Frame:
             scale = {"range": list(self.options["colors"]), "interpolate": "rgb"}
         extent = self.extent_expression(channel)
         legend = axes.gradient_legend(encoding.pop("axis")["labelExpr"], f"isValid({extent}[0])", self.translate)
+        legend |= axes.gradient_size(self.title(channel))
         if not is_logarithmic:
             is_whole = self.column(channel)["kind"] == "int"
             legend |= axes.gradient_ticks(extent, is_whole=is_whole, is_diverging=is_diverging)

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 from collections.abc import Sequence
 
 from dmgen.plan.value_format import axis_value
@@ -133,12 +134,22 @@ def _line_width(frame: Frame) -> Spec:
         return {"strokeWidth": {"value": 2 if frame.most() <= 100 else 1}}
     amount = frame.amount("width")
     frame.omit(frame.channels["width"][0], "negative", "negative")
-    legend = {"labelExpr": amount.pop("axis")["labelExpr"], "tickCount": 2, "titleOrient": "left"}
+    greatest = frame.extent("width")[1] or 1
+    legend = {"labelExpr": amount.pop("axis")["labelExpr"], "values": _sample_amounts(greatest), "titleOrient": "left"}
     legend |= {"symbolType": "stroke", "symbolStrokeColor": "var(--muted)", "symbolSize": 250}
     legend |= {"description": frame.translate("Size scale")}
     # The domain is the same in every state, so that a width keeps its meaning.
-    scale = {"domain": [0, frame.extent("width")[1] or 1], "range": _LINE_WIDTHS, "clamp": True}
+    scale = {"domain": [0, greatest], "range": _LINE_WIDTHS, "clamp": True}
     return {"strokeWidth": amount | {"scale": scale, "legend": legend if frame.options.get("legend", True) else None}}
+
+
+def _sample_amounts(greatest: float) -> list[float]:
+    """Return two round amounts for a legend, such as 100 and 500."""
+    power = math.floor(math.log10(abs(greatest)))
+    amounts = [float(f"{digit}e{exponent}") for exponent in (power - 1, power) for digit in (1, 2, 5)]
+    smaller, _, larger = [each for each in amounts if each <= abs(greatest)][-3:]
+    # The amounts may be counts.
+    return [larger] if smaller < 1 <= larger else [smaller, larger]
 
 
 def _position(frame: Frame, longitude: str, latitude: str) -> Spec:

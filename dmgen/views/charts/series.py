@@ -43,7 +43,9 @@ class ChartSeries:
         named = {} if self.palette else dict(context.named_colours)
         named |= {name: colour for each in options for name, colour in each.get("named_colours", {}).items()}
         null_label = label_formatter(COUNT_COLUMN, context.locale)(None)
-        self._fixed = named | {title: named[name] for title, name in column_series.items() if name in named}
+        # A sum goes by its own name, and by that of the column that it sums.
+        aliases = [(title, each) for title, name in column_series.items() for each in (name.removeprefix("sum_"), name)]
+        self._fixed = named | {title: named[name] for title, name in aliases if name in named}
         self._fixed[null_label] = named.get(null_label.rstrip("\u200b"), GREY)
         # Each layer's categories, and whether it is worth a query to find those that only the page computes.
         self._layers: list[tuple[Categories, bool]] = []

@@ -32,15 +32,20 @@ def column_titles(layer: Visual, translate: Translator) -> dict[str, str]:
     return titles
 
 
-def is_obvious(column: DisplayColumn, heading: str, *, is_only_time_axis: bool) -> bool:
+def is_obvious(column: DisplayColumn, heading: str, *, is_only_time_axis: bool, is_only_amount: bool) -> bool:
     """Whether an axis needs no title, as it plainly shows dates or the chart's `heading` says what it shows."""
     name = column["name"].casefold()
     if is_only_time_axis or (name in _CALENDAR_NAMES and ("number" not in column or name == "year")):
         return True
     # The author has not named this aggregate, so the heading's name for it is the better one.
-    if _AGGREGATE_NAME.fullmatch(name) and "number" in column and _AMOUNT_BY_CATEGORY.search(heading.casefold()):
+    if is_only_amount and is_aggregate(column) and _AMOUNT_BY_CATEGORY.search(heading.casefold()):
         return True
     return mentions(heading, column["title"])
+
+
+def is_aggregate(column: DisplayColumn) -> bool:
+    """Whether a column has the name that an aggregate gets by default."""
+    return "number" in column and bool(_AGGREGATE_NAME.fullmatch(column["name"].casefold()))
 
 
 def mentions(heading: str, title: str) -> bool:

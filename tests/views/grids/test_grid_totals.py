@@ -176,6 +176,24 @@ def footer(site):
         (f"{BY_GRADE} |> Select(:team, a = Least(:s, 100), b = Least(:m, 100))", ["240", ""]),
         ("Group(t, :team, :grade, n = Count(), a = If(Count() >= 2, Median(:pay), null))", ["", "5", ""]),
         (f"{BY_GRADE} |> Where(:n >= 2) |> Select(:team, :s, :m)", ["160", "40"]),
+        (f"{BY_GRADE} |> Select(:team, a = :s / If(:n >= 2, :n, null), b = :s / If(:n >= 2, :n, 0))", ["40", "40"]),
+        (f"{BY_GRADE} |> Select(:team, a = If(:n >= 2, :s, null) - :m, b = :m + If(:n >= 2, :m, null))", ["120", "80"]),
+        (
+            "Group(t, :team, :grade, s = Sum(:pay))"
+            f" |> Lookup({BY_GRADE} |> Where(:n >= 2) |> Select(:team, :grade, :n), on = [:team, :grade])"
+            " |> Select(:team, a = :s / :n)",
+            ["40"],
+        ),
+        # A test that only avoids a division by zero hides nothing.
+        (
+            "Group(t, :team, :grade, s = Sum(:pay), k = Count(where = :pay < 99))"
+            " |> Select(:team, a = :s / If(:k == 0, null, :k), b = :s / :k)",
+            ["1,983", "1,983"],
+        ),
+        (f"{BY_GRADE} |> Select(:team, a = Abs(:s - 100 * :n))", ["7,911"]),
+        ("Pivot(Unique(t, :team, :grade, :rate), :team, columns = :grade, values = :rate)", []),
+        ('Sql("select team, geomean(pay) as g, last(pay) as l from {t} group by team")', []),
+        ('Sql("select upper(team), sum(pay) filter (where pay < 99) as s from {t} group by all")', ["160"]),
         # These do not add up.
         (
             f"{BY_GRADE} |> Derive(r = Rank(order = :s), c = Sum(:s, order = :s)) |> Select(:team, :r, :c, :n)",
@@ -261,3 +279,33 @@ def test_totals_need_no_consent_that_the_rows_do_not(build, visit, table):
     page = visit(build(program.format(":day in when", table), t=rows) / "index.html", "when=..2024-03-09")
     ready(page)
     assert shown_totals(page) == expected and any(expected[()])
+
+
+def test_a_total_has_no_sparkline_that_gives_away_a_hidden_point(build, visit):
+    program = """
+        input least = Choice([2, 1])
+        safe = If(Count() >= least, Sum(:pay), null)
+        Grid(t |> Group(:team, :grade, pay = safe), Sparkline(safe, by = :year), groups = :team, id = "g")
+    """
+    page = visit(build(program, t=PAY + "A,x,Ed,1,2,2025\nA,x,Flo,2,2,2025\n") / "index.html")
+    assert "7,811" not in page.content() and "7,931" not in page.content()
+    page.evaluate("dmgen.set({ least: 1 })")
+    assert page.locator("tbody svg").count() and not page.locator("tfoot svg").count()
+
+
+@pytest.mark.parametrize(
+    ("table", "values", "fields"),
+    [
+        ("t", "Last(:pay)", ""),
+        ("Unique(t, :team, :grade, :rate)", ":rate", ""),
+        (
+            "Unique(Derive(t, won = :rate), :team, :grade, :won)",
+            ":won",
+            'Fields(format = "percent"), ',
+        ),
+    ],
+)
+def test_a_row_total_of_balances_or_rates_must_list_its_columns(build, build_error, table, values, fields):
+    grid = f"Grid(Pivot({table}, :team, columns = :grade, values = {values}), {fields}row_totals = "
+    assert "list the columns that add up" in build_error(grid + "true)", t=PAY)
+    assert ">Total<" in (build(grid + "[:x, :y])", t=PAY) / "index.html").read_text()
