@@ -15,15 +15,13 @@ from itertools import pairwise
 from typing import Any, NamedTuple, TypedDict
 from zoneinfo import ZoneInfo
 
-from dmgen.plan.types import Duration, Field, Record, Type
+from dmgen.plan.types import GRAIN_MILLISECONDS, GRAIN_MONTHS, Duration, Field, Record, Type
 from dmgen.plan.value_format import as_iso
 
 _Row = Sequence[Any]
 
 # Beyond this many rows, only the first and last row of each gap are added. They draw the same line.
 MAX_FILLED_ROWS = 50_000
-_MONTHS = {"month": 1, "quarter": 3, "year": 12}
-_SECONDS = {"hour": 3600, "day": 86_400, "week": 604_800} | {step: 2_629_800 * n for step, n in _MONTHS.items()}
 
 
 class GapRule(NamedTuple):
@@ -145,7 +143,7 @@ def _axis_values(present: list[Any], spec: GapFillSpec, max_count: int) -> list[
         present = sorted(present, key=position)
     if step is None:
         return present
-    length = _SECONDS.get(step, 1)
+    length = GRAIN_MILLISECONDS.get(step, 0) // 1000 or 1
     fits = (position(present[-1]) - position(present[0])) / length < max_count
     axis_values = present[:1]
     for start, end in pairwise(present):
@@ -174,8 +172,8 @@ def _add_steps(value: Any, count: int, spec: GapFillSpec) -> Any:
         timestamp = datetime.fromisoformat(value).astimezone(UTC) + timedelta(hours=count)
         return as_iso(timestamp.astimezone(ZoneInfo(spec["zone"])))
     day = date.fromisoformat(value)
-    if step in _MONTHS:
-        year, month = divmod(day.year * 12 + day.month - 1 + count * _MONTHS[step], 12)
+    if step in GRAIN_MONTHS:
+        year, month = divmod(day.year * 12 + day.month - 1 + count * GRAIN_MONTHS[step], 12)
         return date(year, month + 1, 1).isoformat()
     return (day + timedelta(days=count * (7 if step == "week" else 1))).isoformat()
 

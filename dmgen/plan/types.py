@@ -14,6 +14,10 @@ TypeKind = Literal["null", "bool", "int", "float", "decimal", "text", "date", "t
 Grain = Literal["hour", "day", "week", "month", "quarter", "year"]
 
 GRAINS: tuple[Grain, ...] = ("hour", "day", "week", "month", "quarter", "year")
+GRAIN_MONTHS = {"month": 1, "quarter": 3, "year": 12}
+# A month has its mean length.
+GRAIN_MILLISECONDS = {"instant": 1, "hour": 3_600_000, "day": 86_400_000, "week": 604_800_000}
+GRAIN_MILLISECONDS |= {grain: months * 2_629_800_000 for grain, months in GRAIN_MONTHS.items()}
 MAX_DIGITS = 38
 MICROSECONDS = {"d": 86_400_000_000, "h": 3_600_000_000, "min": 60_000_000, "s": 1_000_000}
 

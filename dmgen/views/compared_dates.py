@@ -11,14 +11,12 @@ from dmgen.errors import ResultTooLarge, Span
 from dmgen.library.visuals.compared_spans import Relation, SpanPair
 from dmgen.library.visuals.coverage import Coverage
 from dmgen.plan.locale import Locale
+from dmgen.plan.types import GRAIN_MILLISECONDS
 from dmgen.plan.value_format import DisplayColumn, axis_value, display_formatter
 from dmgen.views.columns import describe_column
 from dmgen.views.view import ViewContext
 from dmgen.views.view_data import Dataset, JsonRow
 from dmgen.views.words import Translator
-
-_DAY_MILLISECONDS = 86_400_000
-_HOUR_MILLISECONDS = 3_600_000
 
 
 class Shortfall(NamedTuple):
@@ -95,7 +93,7 @@ def milliseconds(value: str) -> int:
 def covered_span(row: JsonRow, column: DisplayColumn) -> tuple[int, int]:
     """Return the span that a source covers: all that is no further from it than its dates usually are apart."""
     first, last, first_period, periods_end = map(milliseconds, row[:4])
-    unit = _HOUR_MILLISECONDS if column["grain"] == "hour" else _DAY_MILLISECONDS
+    unit = GRAIN_MILLISECONDS[column["grain"]]
     gap = int(row[4] / 1000 // unit) * unit
     return max(first_period, first + unit - gap), min(periods_end, last + gap)
 

@@ -15,7 +15,7 @@ from dmgen.graph.result import ParameterState
 from dmgen.language.document import Visual
 from dmgen.library.visuals.compared_charts import Overlay
 from dmgen.plan.gap_filling import AddedRow, GapFillSpec, infer_step, with_gaps_filled
-from dmgen.plan.types import DATE
+from dmgen.plan.types import DATE, GRAIN_MILLISECONDS, GRAIN_MONTHS
 from dmgen.plan.value_format import DisplayColumn
 from dmgen.views.compared_dates import coverage_dataset, covered_span, dates_text, milliseconds, span_name
 from dmgen.views.periods import possible_values
@@ -23,8 +23,6 @@ from dmgen.views.view import ViewContext
 from dmgen.views.view_data import Dataset, JsonRow
 
 _EPOCH = datetime(1970, 1, 1)
-_MONTHS = {"month": 1, "quarter": 3, "year": 12}
-_MILLISECONDS = {"instant": 1, "hour": 3_600_000, "day": 86_400_000, "week": 604_800_000, "month": 2_629_800_000}
 # The options of a chart that its overlays follow.
 _SHARED_OPTIONS = (
     "axis",
@@ -135,7 +133,7 @@ class ComparedRows:
         months, offset = spans[5], milliseconds(spans[7]) - milliseconds(spans[6])
         if not self._step:
             return months, offset
-        length = _MILLISECONDS["week" if self._step == "week" else "month"]
+        length = GRAIN_MILLISECONDS["week" if self._step == "week" else "month"]
         count = (2 * (milliseconds(spans[3]) - milliseconds(spans[0])) + length) // (2 * length)
         return (0, count * length) if self._step == "week" else (count, 0)
 
@@ -158,7 +156,7 @@ class ComparedRows:
         """Write a span as the period that it is, or else by its days."""
         grain = self._grain
         is_whole = start == _truncated(start, grain) and end == _next_period(start, grain)
-        if grain == "week" or (grain in _MONTHS and not is_whole):
+        if grain == "week" or (grain in GRAIN_MONTHS and not is_whole):
             grain = "day"
         column = DisplayColumn(name="", title="", kind="time", grain=grain)
         last = end - 1 if grain == "day" else start
@@ -180,11 +178,11 @@ def _moved(time: int, months: int, offset: int = 0, *, keeps_month_end: bool = F
 
 
 def _next_period(start: int, grain: str) -> int:
-    return _moved(start, _MONTHS[grain]) if grain in _MONTHS else start + _MILLISECONDS[grain]
+    return _moved(start, GRAIN_MONTHS[grain]) if grain in GRAIN_MONTHS else start + GRAIN_MILLISECONDS[grain]
 
 
 def _truncated(time: int, grain: str) -> int:
-    at, day = _at(time), _MILLISECONDS["day"]
-    if grain in _MONTHS:
-        return _moved(time - time % day - (at.day - 1) * day, -((at.month - 1) % _MONTHS[grain]))
-    return time - time % day - at.weekday() * day if grain == "week" else time - time % _MILLISECONDS[grain]
+    at, day = _at(time), GRAIN_MILLISECONDS["day"]
+    if grain in GRAIN_MONTHS:
+        return _moved(time - time % day - (at.day - 1) * day, -((at.month - 1) % GRAIN_MONTHS[grain]))
+    return time - time % day - at.weekday() * day if grain == "week" else time - time % GRAIN_MILLISECONDS[grain]

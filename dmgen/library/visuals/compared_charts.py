@@ -16,11 +16,10 @@ from dmgen.plan import exprs, nodes, steps
 from dmgen.plan.exprs import all_of, any_of, case, cast, column_names, integer, predicate, truncate
 from dmgen.plan.gap_filling import GapRule
 from dmgen.plan.nodes import Apply, Expr, Literal, Measure, Plan, Ref, Window
-from dmgen.plan.types import DATE, INT, TEXT, TIME, Grain, Type, fineness
+from dmgen.plan.types import DATE, GRAIN_MONTHS, INT, TEXT, TIME, Grain, Type, fineness
 
 MAX_OVERLAYS = 2
 _CALENDAR_GRAINS = ("month", "quarter", "year")
-_MONTHS_BACK = {"year": 12, "quarter": 3, "month": 1}
 
 ChannelNames = Mapping[str, tuple[str, ...]]
 
@@ -109,8 +108,8 @@ def _cuts_periods(pair: SpanPair, grain: Grain) -> bool:
         return pair.relation != "week" and steps_ != ["week", "week"]
     if grain not in _CALENDAR_GRAINS:
         return False
-    if pair.relation in _MONTHS_BACK:
-        return _MONTHS_BACK[pair.relation] < _MONTHS_BACK[grain]
+    if pair.relation in GRAIN_MONTHS:
+        return GRAIN_MONTHS[pair.relation] < GRAIN_MONTHS[grain]
     return any(fineness(step) > fineness(grain) for step in steps_)
 
 
