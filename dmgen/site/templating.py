@@ -6,6 +6,7 @@ A project's custom templates come before the built-in ones, which are also avail
 from __future__ import annotations
 
 import codecs
+import re
 import sys
 import traceback
 from collections.abc import Iterator
@@ -32,6 +33,7 @@ BUILT_IN_TEMPLATES = _PACKAGE / "templates" if (_PACKAGE / "templates").is_dir()
 _MAX_STACK_DEPTH = 3000
 # The files in templates/styles/, in the order of the cascade.
 _STYLES = ("tokens", "page", "navigation", "layouts", "controls", "views", "values", "charts", "grid", "print")
+_COMMENT_LINE = re.compile(r"^ */\*.*\*/\n", re.MULTILINE)
 # The files in templates/views/.
 _MACRO_FILES = ("chart", "controls", "drill", "grid", "sources")
 
@@ -40,6 +42,7 @@ def style_sheet(theme: Theme, root: Path) -> bytes:
     """Return the built-in rules, then the theme's variables, then the project's templates/style.css."""
     folder = BUILT_IN_TEMPLATES / "styles"
     built_in = "".join((folder / f"{name}.css").read_text(encoding="utf-8") for name in _STYLES)
+    built_in = _COMMENT_LINE.sub("", built_in)
     colours = [*theme.colours, *(f"color-mix(in oklab, {colour} 55%, var(--text))" for colour in theme.colours)]
     variables = {f"series-{number}": colour for number, colour in enumerate(colours, 1)}
     variables |= {name: value for name, value in (("accent", theme.accent), ("font", theme.font)) if value}

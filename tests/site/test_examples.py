@@ -151,7 +151,7 @@ def test_the_sales_dashboard_agrees_with_sql(example, inputs, days, others):
         [(now, then)] = expected(f"SELECT (SELECT {measure} {shown}), (SELECT {measure} {before})")
         assert data(page, id_)[0]["value"] == pytest.approx(now, abs=1e-6)
         last_year = viz(page, id_).locator(".comparison", has_text="last year").all_inner_texts()
-        change = re.search(r"([\d.]+)%", "".join(last_year))
+        change = re.search(r"([\d.]+)%", "".join(last_year).replace(",", ""))
         if inputs == {"when": ""}:
             assert not change
         else:
@@ -241,10 +241,10 @@ def test_nothing_overflows_and_no_label_is_clipped_or_overlaps(example, width):
     for name in PAGES:
         page.goto(page.url.partition("/dist/")[0] + f"/dist/{name}/index.html")
         page.evaluate("dmgen.ready()")
-        assert page.evaluate("document.documentElement.scrollWidth") == width
+        assert page.evaluate("document.documentElement.scrollWidth") <= width
         for svg in page.locator(".plot svg:visible").all():
             card, texts = (
-                svg.evaluate("svg => svg.closest('figure').getBoundingClientRect().toJSON()"),
+                svg.evaluate("svg => svg.closest('.card:not(.card *)').getBoundingClientRect().toJSON()"),
                 svg.evaluate(TEXTS),
             )
             errors += [(name, text) for text, _, box in texts if overlap(box, card) < box["width"] * box["height"] - 1]

@@ -15,6 +15,8 @@ import pytest
 # The browsers that each test of `visit` runs in.
 BROWSERS = os.environ.get("DMGEN_BROWSERS", "chromium,firefox").split(",")
 _COMMANDS = {"chromium": ["chromium"], "firefox": ["firefox-esr", "firefox"]}
+# Without a display, Firefox would tell pages that the viewer cannot hover.
+_WITH_MOUSE = {"ui.primaryPointerCapabilities": 6, "ui.allPointerCapabilities": 6}
 
 
 @functools.cache
@@ -31,8 +33,8 @@ def _launched(name):
     if not path:
         pytest.skip(f"{name} is not on PATH")
     # This channel drives an ordinary Firefox over WebDriver BiDi, in place of Playwright's own build.
-    options = {"channel": "moz-firefox", "downloads_path": _firefox_downloads().name} if name == "firefox" else {}
-    return getattr(_playwright(), name).launch(executable_path=path, **options)
+    options = {"channel": "moz-firefox", "downloads_path": _firefox_downloads().name, "firefox_user_prefs": _WITH_MOUSE}
+    return getattr(_playwright(), name).launch(executable_path=path, **(options if name == "firefox" else {}))
 
 
 @functools.cache
@@ -71,20 +73,22 @@ def chromium():
 @pytest.fixture
 def visit(browser_name):
     """`visit(path_or_url, query="", **context_options)` gives a ready page. An error in any page fails the test."""
-    browser = _launched(browser_name)
     contexts, errors = [], []
 
     def open_page(target, query="", *, expect_errors=False, **options):
-        contexts.append(browser.new_context(**{"viewport": {"width": 1280, "height": 900}} | options))
+        # Playwright cannot turn JavaScript off in Firefox.
+        is_scripted = options.get("java_script_enabled", True)
+        name = browser_name if is_scripted else "chromium"
+        contexts.append(_launched(name).new_context(**{"viewport": {"width": 1280, "height": 900}} | options))
         page = contexts[-1].new_page()
         page.set_default_timeout(15_000)
-        if browser_name == "firefox":
+        if name == "firefox":
             page.expect_download = functools.partial(_expect_firefox_download, page)
         if not expect_errors:
             page.on("pageerror", lambda error: errors.append(str(error)))
             page.on("console", lambda message: message.type == "error" and errors.append(message.text))
         page.goto((target if isinstance(target, str) else target.as_uri()) + (query and f"?{query}"))
-        if options.get("java_script_enabled", True):
+        if is_scripted:
             ready(page)
         return page
 
