@@ -15,8 +15,13 @@ import pytest
 # The browsers that each test of `visit` runs in.
 BROWSERS = os.environ.get("DMGEN_BROWSERS", "chromium,firefox").split(",")
 _COMMANDS = {"chromium": ["chromium"], "firefox": ["firefox-esr", "firefox"]}
-# Without a display, Firefox would tell pages that the viewer cannot hover.
-_WITH_MOUSE = {"ui.primaryPointerCapabilities": 6, "ui.allPointerCapabilities": 6}
+_PREFERENCES = {
+    # Without a display, Firefox would tell pages that the viewer cannot hover.
+    "ui.primaryPointerCapabilities": 6,
+    "ui.allPointerCapabilities": 6,
+    # Playwright gets no event for a page that Back restores from memory.
+    "browser.sessionhistory.max_total_viewers": 0,
+}
 
 
 @functools.cache
@@ -33,7 +38,11 @@ def _launched(name):
     if not path:
         pytest.skip(f"{name} is not on PATH")
     # This channel drives an ordinary Firefox over WebDriver BiDi, in place of Playwright's own build.
-    options = {"channel": "moz-firefox", "downloads_path": _firefox_downloads().name, "firefox_user_prefs": _WITH_MOUSE}
+    options = {
+        "channel": "moz-firefox",
+        "downloads_path": _firefox_downloads().name,
+        "firefox_user_prefs": _PREFERENCES,
+    }
     return getattr(_playwright(), name).launch(executable_path=path, **(options if name == "firefox" else {}))
 
 

@@ -19,11 +19,18 @@ def texts(page, id_, selector):
 
 def visible_boxes(page, id_, selector):
     shown = viz(page, id_).locator(f'{selector}:not([opacity="0"])')
-    return shown.evaluate_all("all => all.map(each => each.getBoundingClientRect().toJSON())")
+    # In Firefox, `getBoundingClientRect` has a margin around a text.
+    return shown.evaluate_all("""all => all.map(each => {
+        const { x, y, width, height } = each.getBBox(), matrix = each.getScreenCTM();
+        const [a, b] = [new DOMPoint(x, y), new DOMPoint(x + width, y + height)].map(it => it.matrixTransform(matrix));
+        return new DOMRect(a.x, a.y, b.x - a.x, b.y - a.y).toJSON();
+    })""")
 
 
 def overlap(a, b):
-    return a["left"] < b["right"] and b["left"] < a["right"] and a["top"] < b["bottom"] and b["top"] < a["bottom"]
+    # A text's box has some empty space above and below its letters.
+    shared_height = min(a["bottom"], b["bottom"]) - max(a["top"], b["top"])
+    return a["left"] < b["right"] and b["left"] < a["right"] and shared_height > 2.5
 
 
 def charts(views):

@@ -79,6 +79,7 @@ def test_enter_follows_the_link_at_the_cursor(build, visit):
     arrives_at(page, "South & Co")
 
 
+@pytest.mark.chromium_only("taps")
 def test_the_first_tap_shows_the_tooltip_and_the_second_follows_the_link(build, visit):
     page = visit(build(BARS + ")" + REGION_PAGES, t=TABLE) / "index.html", has_touch=True)
     for region, amount in (("South", "2"), ("North", "8")):

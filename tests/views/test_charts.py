@@ -168,7 +168,8 @@ def test_regions_are_drawn_whichever_way_their_rings_turn(build, visit, shapes):
     page = visit(site / "index.html")
     assert marks(page, "map") == ["Area: 1; N: 5", "Area: 2; N: 7"]
     first, second = boxes(page, "map", "shape")[2:]
-    assert (second["left"], second["width"]) == pytest.approx((first["right"], 2 * first["width"]), abs=2)
+    # Firefox counts the outlines.
+    assert (second["left"], second["width"]) == pytest.approx((first["right"], 2 * first["width"]), abs=4)
     assert not any(b"SECRET" in path.read_bytes() for path in site.rglob("*.*"))
 
 

@@ -234,6 +234,7 @@ def test_a_comparison_that_cannot_be_right_is_an_error(build_error, value, messa
     assert message in build_error(f"{MONTHLY}Value({value})", t=SALES)
 
 
+@pytest.mark.chromium_only("taps")
 @pytest.mark.parametrize("width", [1280, 375])
 def test_a_long_amount_is_short_and_as_large_as_its_neighbours(build, visit, width):
     program = 'Row { Value(281519280.31, format = "usd", id = "v"); Value(1234); Value(56); Value(0.5) }'
