@@ -195,7 +195,7 @@ def complete(
     wanted: Plan = nodes.Explode(steps.summarise(plan, groups, {}) if groups else ONE_ROW, axis.name, series)
     if over and spans.is_span(over.value):
         wanted = steps.where(wanted, _is_touched(wanted, axis, over))
-        wanted = _from_first_date_at_all(wanted, axis, over)
+        wanted = _within_data_at_all(wanted, axis, over)
     present, cells = steps.with_disjoint_names(plan, wanted)
     is_present = exprs.all_of(exprs.predicate("eq", wanted.refs[name], cells[name]) for name in (*groups, axis.name))
     filler = fill.single() if fill else exprs.integer(0)
@@ -227,9 +227,14 @@ def _is_touched(table: Plan, axis: Ref, over: Argument) -> Expr:
     return exprs.any_of([exprs.is_null(ends[0]), is_inside]) if is_input else is_inside
 
 
-def _from_first_date_at_all(periods: Plan, axis: Ref, over: Argument) -> Plan:
-    """At All, drop the periods before the data, which a `DateRange` has only for the sake of a long preset."""
+def _within_data_at_all(periods: Plan, axis: Ref, over: Argument) -> Plan:
+    """At All, drop the periods outside the data, which a `DateRange` has only for the sake of its presets."""
     value = over.value
+    if isinstance(value, InputValue) and value.input.kind == "Presets" and value.span_column:
+        is_all = exprs.is_null(spans.chosen_ends(spans.span_of(over))[0])
+        first, last = _extent(value.span_column, axis.type)
+        is_inside = exprs.all_of([exprs.predicate("ge", axis, first), exprs.predicate("le", axis, last)])
+        return steps.where(periods, exprs.any_of([exprs.predicate("not", is_all), is_inside]))
     if not (isinstance(value, InputValue) and value.input.kind == "DateRange" and value.input.presets):
         return periods
     parameter = value.input.parameter
@@ -278,11 +283,22 @@ def _bounds(table: Plan, axis: Ref, over: Argument | None) -> tuple[Expr, Expr]:
             if fineness(axis.type.grain) <= fineness(span.type.grain):
                 return _first_and_last(spans.outer_bounds(span), axis.type)
         source = value.span_column or source
+        if value.input.kind == "Presets" and axis.type.is_temporal:
+            ends = zip(
+                _extent(source, axis.type), _first_and_last(spans.preset_bounds(value.input), axis.type), strict=True
+            )
+            first, last = (Apply(op, pair, axis.type) for op, pair in zip(("least", "greatest"), ends, strict=True))
+            return first, last
     elif over:
         source = over.column()
         over.with_value(source).expr("temporal" if axis.type.is_temporal else "int")
-    low, high = (steps.aggregate_of(source.table, end) for end in exprs.min_and_max(source.expr))
-    return _at_grain(low, axis.type), _at_grain(high, axis.type)
+    return _extent(source, axis.type)
+
+
+def _extent(column: Column, type_: Type) -> tuple[Expr, Expr]:
+    """Return the first and the last period or whole number that a column has."""
+    low, high = (steps.aggregate_of(column.table, end) for end in exprs.min_and_max(column.expr))
+    return _at_grain(low, type_), _at_grain(high, type_)
 
 
 def _first_and_last(ends: Sequence[Expr], type_: Type) -> tuple[Expr, Expr]:

@@ -145,3 +145,18 @@ def test_a_preset_that_is_longer_than_the_data_does_not_lengthen_all(build, visi
         page.evaluate("when => dmgen.set({ when })", when)
         assert [row["n"] for row in data(page, "months")] == counts
         assert when or page.locator("[name=when]").first.input_value().startswith("2024-10")
+
+
+@pytest.mark.parametrize("time", ["", " 10:30:00"])
+@pytest.mark.parametrize("publish", ["", 'publish "rows"'])
+def test_complete_covers_the_whole_preset_of_a_range_that_has_no_steps(build, visit, time, publish):
+    program = f"""
+        {publish}
+        input when = DateRange(t:day, presets = [1y, 30d])
+        months = t |> Where(:day in when) |> Group(month = Month(:day), n = Count()) |> Complete(:month, over = when)
+        Grid(months, id = "months")
+    """
+    page = visit(build(program, t=f"day\n2024-10-05{time}\n2024-12-15{time}\n") / "index.html")
+    for when, counts in [("1y", [0] * 10 + [1, 0, 1]), ("", [1, 0, 1]), ("30d", [0, 1])]:
+        page.evaluate("when => dmgen.set({ when })", when)
+        assert [row["n"] for row in data(page, "months")] == counts
