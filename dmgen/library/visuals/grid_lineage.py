@@ -37,10 +37,13 @@ _NOT_ADDITIVE_SQL = re.compile(r"/|\b(distinct|over)\b", re.IGNORECASE)
 _WORD_BEFORE_BRACKET = re.compile(r"(\w+)\s*\(")
 _ADDITIVE_SQL = re.compile(
     "select|from|join|on|using|where|having|filter|values|as|in|exists|and|or|not|when|then|else|by|all|union"
-    "|sum|count|count_if|coalesce|ifnull|nullif|if|round|cast|try_cast|decimal|numeric|lower|upper|trim|concat"
-    "|date_trunc|date_part|extract|strftime|year|quarter|month|week|day",
+    "|sum|count|count_if|coalesce|ifnull|nullif|if|round|cast|try_cast|decimal|numeric|varchar"
+    "|lower|upper|[lr]?trim|concat|concat_ws|substr|substring|left|right|replace|split_part|regexp_extract"
+    "|regexp_replace|date|make_date|date_trunc|time_bucket|date_part|extract|strftime|strptime"
+    "|year|quarter|month|monthname|week|day|dayname|hour",
     re.IGNORECASE,
 )
+_FILTER_OF_GROUPS_SQL = re.compile(r"\bgroup\s+by\b.*\b(having|where|qualify|limit)\b", re.IGNORECASE | re.DOTALL)
 # The result of these adds up if their operands do.
 _KEEP_ADDITIVITY = ("add", "subtract", "negate", "cast", "coalesce", "round", "floor", "ceil", "greatest", "least")
 
@@ -83,6 +86,8 @@ class Origin:
     may_be_withheld: bool = False
     # For a stored value: the name of its column.
     name: str = ""
+    # For a cell of a pivot: the name of the column that `values` reads, if it reads only one.
+    values_name: str = ""
 
 
 @dataclass(frozen=True)
@@ -98,10 +103,16 @@ class Trace:
     unique: frozenset[Expr] | None = None
     # The first key of the last `Sort`, and whether it is descending.
     order: tuple[Expr, bool] | None = None
+    # Whether a step may have dropped groups by their aggregates, as `Where(:n >= 5)` does.
+    drops_groups: bool = False
 
     @property
     def groupings(self) -> list[Grouping]:
         return list(dict.fromkeys(each.grouping for each in self.origins.values() if each.grouping))
+
+    @property
+    def keys(self) -> set[str]:
+        return {name for each in self.groupings for name in each.keys}
 
     def resolve(self, expr: Expr) -> Expr:
         """Write an expression over the table's columns as one over its origins."""
@@ -112,7 +123,15 @@ class Trace:
 
     def is_key(self, column: Expr) -> bool:
         """Whether an expression over the table's columns uses only the keys of a `Group` or a `Pivot`."""
-        return {name for each in self.groupings for name in each.keys} >= set(column_names(self.resolve(column)))
+        return self.keys >= set(column_names(self.resolve(column)))
+
+    def may_use_aggregates(self, expr: Expr) -> bool:
+        """Whether an expression over origins uses anything but keys, stored values and constants."""
+        return any(self.origins[name].kind not in ("stored", "constant") for name in {*column_names(expr)} - self.keys)
+
+    def may_be_withheld(self, expr: Expr) -> bool:
+        """Whether an expression over origins uses a value that an outer join leaves null for the dropped groups."""
+        return any(each.may_be_withheld for each in self.origins_of(expr))
 
     def is_unique_by(self, columns: Iterable[Expr]) -> bool:
         """Whether the table surely has one row for each value of these expressions over its columns."""
@@ -145,6 +164,7 @@ class _Tracer:
 
     def __init__(self, plan: Plan) -> None:
         self._names = (f"{steps.HIDDEN_PREFIX}{plan.digest.hex()[:8]}_{number}" for number in count())
+        self._grouped_inputs: dict[Plan, Trace] = {}
 
     def trace(self, plan: Plan) -> Trace:
         match plan:
@@ -166,7 +186,8 @@ class _Tracer:
         words = _WORD_BEFORE_BRACKET.findall(sql)
         adds_up = not _NOT_ADDITIVE_SQL.search(sql) and all(map(_ADDITIVE_SQL.fullmatch, words))
         kind: OriginKind = "stored" if adds_up and not reads_groups else "unknown"
-        return self._as_origins(plan, dict.fromkeys(plan.refs, kind))
+        drops_groups = reads_groups or bool(_FILTER_OF_GROUPS_SQL.search(sql))
+        return replace(self._as_origins(plan, dict.fromkeys(plan.refs, kind)), drops_groups=drops_groups)
 
     def _as_origins(self, plan: Plan, kinds: Mapping[str, OriginKind]) -> Trace:
         names = {name: next(self._names) for name in kinds}
@@ -222,7 +243,15 @@ class _Tracer:
 
         columns: dict[str, Expr] = {name: resolved(measure) for name, measure in plan.measures}
         measures = {ref.name: measure for measure, ref in refs.items()}
-        return self._grouped(plan, plan.input, grouping, measures, columns, origins)
+        trace = self._grouped(plan, plan.input, grouping, measures, columns, origins)
+        if not any(isinstance(each, Aggregate | nodes.RawSql) for each in steps.lineage(plan.input)):
+            return trace
+        # What an earlier step has withheld is missing from these aggregates too.
+        if plan.input not in self._grouped_inputs:
+            self._grouped_inputs[plan.input] = self.trace(plan.input)
+        inner = self._grouped_inputs[plan.input]
+        withheld = (name for name, each in measures.items() if inner.may_be_withheld(inner.resolve(each)))
+        return replace(trace, origins=_withheld(origins, withheld), drops_groups=inner.drops_groups)
 
     def _pivot_of_cells(self, plan: Aggregate) -> Trace:
         """Trace a `Pivot` that has one row for each cell, and so only moves the values of its input."""
@@ -241,7 +270,7 @@ class _Tracer:
         origins = {name: Origin("unknown") for name in keys} | {presence.name: Origin("unknown", grouping)}
         measures, columns = {presence.name: Measure("first", (TRUE,), TRUE.type)}, {}
         for name, first in plan.measures:
-            cell, moved = inner.resolve(first.args[0]), {}
+            cell, moved, read = inner.resolve(first.args[0]), {}, column_names(first.args[0])
             for old in column_names(cell):
                 origin, ref = inner.origins[old], inner.table.refs[old]
                 moved[old] = Ref(next(self._names), ref.type)
@@ -251,9 +280,10 @@ class _Tracer:
                     in_cell = substitute(inner.resolve(first.where or TRUE), earlier.keys)
                     where = all_of([origin.measure.where or TRUE, in_cell])
                     new = replace(new, grouping=grouping, measure=origin.measure.with_(where=where))
-                origins[moved[old].name] = new
+                origins[moved[old].name] = replace(new, values_name=read[0] if len(read) == 1 else "")
             columns[name] = substitute(cell, moved)
-        return self._grouped(plan, inner.table, grouping, measures, columns, origins)
+        trace = self._grouped(plan, inner.table, grouping, measures, columns, origins)
+        return replace(trace, drops_groups=inner.drops_groups)
 
     def _grouped(
         self,
@@ -282,21 +312,25 @@ class _Tracer:
             case nodes.RequireUnique():
                 return replace(traced, unique=frozenset(map(inner.resolve, plan.keys)))
             case nodes.Filter():
-                tests = {each: inner.over_rows(each, [inner.resolve(plan.condition)]) for each in inner.known_rows}
+                condition = inner.resolve(plan.condition)
+                tests = {each: inner.over_rows(each, [condition]) for each in inner.known_rows}
                 known = {each: steps.where(inner.known_rows[each], test[0]) for each, test in tests.items() if test}
-                return replace(traced, known_rows=known)
+                drops_groups = inner.drops_groups or inner.may_use_aggregates(condition)
+                return replace(traced, known_rows=known, drops_groups=drops_groups)
             case nodes.Explode():
                 item = next(self._names)
                 table = steps.derive(traced.table, {item: traced.table.refs[plan.name]})
                 is_stored = all(each.kind == "stored" for each in inner.origins_of(inner.resolve(plan.items)))
                 origins = _repeated(inner.origins, True) | {item: Origin("stored" if is_stored else "unknown")}
-                return Trace(table, {**inner.columns, plan.name: table.refs[item]}, origins)
-        return replace(traced, known_rows={})
+                columns = {**inner.columns, plan.name: table.refs[item]}
+                return Trace(table, columns, origins, drops_groups=inner.drops_groups)
+        return replace(traced, known_rows={}, drops_groups=inner.drops_groups or bool(inner.groupings))
 
     def _join(self, plan: nodes.Join) -> Trace:
         left = self.trace(plan.left)
         if plan.kind in ("semi", "anti"):
-            return replace(left, table=plan.with_(left=left.table), known_rows={})
+            drops_groups = left.drops_groups or bool(left.groupings)
+            return replace(left, table=plan.with_(left=left.table), known_rows={}, drops_groups=drops_groups)
         right = self.trace(plan.right)
         columns = {**left.columns, **right.columns}
         matched = {
@@ -312,14 +346,15 @@ class _Tracer:
             # Nothing is known about a join of two stored tables, and its rows are then taken as they are.
             is_lookup = side.unique is not None and side.unique <= matched
             origins |= side.origins if is_once else _repeated(side.origins, is_lookup or other.unique is not None)
-            if plan.kind == "full" or (plan.kind == "left" and side is right):
-                picked = (name for name, each in side.origins.items() if each.grouping not in (None, *side.known_rows))
-                origins |= {name: replace(origins[name], may_be_withheld=True) for name in picked}
+            if side.drops_groups and (plan.kind == "full" or (plan.kind == "left" and side is right)):
+                origins = _withheld(origins, side.origins)
         unique = left.unique if left_once else None
         if not left_once and left.unique is not None and right.unique is not None:
             unique = left.unique | right.unique
         known = left.known_rows if plan.kind == "left" else {}
-        return Trace(plan.with_(left=left.table, right=right.table), columns, origins, known, unique, left.order)
+        drops_groups = left.drops_groups or (right.drops_groups and plan.kind != "left")
+        table = plan.with_(left=left.table, right=right.table)
+        return Trace(table, columns, origins, known, unique, left.order, drops_groups)
 
     def _union(self, plan: nodes.Union) -> Trace:
         inputs = [self.trace(each) for each in plan.inputs]
@@ -331,12 +366,18 @@ class _Tracer:
             for name, kind in kinds.items()
             if kind == "relative" and all(_is_blank(each.columns[name]) for each in others)
         }
-        if not filled:
-            return self._as_origins(plan, kinds)
-        fields = first.table.fields
-        padded = (steps.conform(each, fields) for each in plan.inputs[1:])
-        united = self._as_origins(nodes.Union((first.table, *padded), fields), kinds)
-        return Trace(united.table, {**united.columns, **filled}, {**first.origins, **united.origins})
+        if filled:
+            fields = first.table.fields
+            padded = (steps.conform(each, fields) for each in plan.inputs[1:])
+            united = self._as_origins(nodes.Union((first.table, *padded), fields), kinds)
+        else:
+            united = self._as_origins(plan, kinds)
+        withheld = [
+            united.columns[name] for name in kinds if any(each.may_be_withheld(each.columns[name]) for each in inputs)
+        ]
+        origins = {**(first.origins if filled else {}), **_withheld(united.origins, column_names(*withheld))}
+        drops_groups = any(each.drops_groups for each in inputs)
+        return Trace(united.table, {**united.columns, **filled}, origins, drops_groups=drops_groups)
 
 
 def _is_blank(expr: Expr) -> bool:
@@ -364,6 +405,10 @@ def _repeated(origins: Mapping[str, Origin], stored_too: bool) -> dict[str, Orig
         name: replace(each, is_repeated=True) if stored_too or each.kind != "stored" else each
         for name, each in origins.items()
     }
+
+
+def _withheld(origins: Mapping[str, Origin], names: Iterable[str]) -> dict[str, Origin]:
+    return {**origins, **{name: replace(origins[name], may_be_withheld=True) for name in names}}
 
 
 def _united_kind(inputs: Iterable[Trace], name: str) -> OriginKind:
@@ -399,7 +444,7 @@ def additivity(trace: Trace, expr: Expr, *, is_asked: bool = False) -> Additivit
                 if kinds == ["amount", "amount"] or set(kinds) == {"flag", None} or set(kinds) == {"constant", None}:
                     return None
                 # A mean times a stored rate is still a mean, while a mean times a count adds up.
-                scales_statistic = set(kinds) == {"stored", None} and any(each.measure for each in origins)
+                scales_statistic = set(kinds) == {"stored", None} and trace.may_use_aggregates(part)
                 return _combined(filter(None, kinds)) if any(kinds) and (is_asked or not scales_statistic) else None
             case Apply(op="divide", args=(dividend, divisor)):
                 return of(dividend, may_repeat) if of(divisor) == "constant" else None

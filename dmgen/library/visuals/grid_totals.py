@@ -75,7 +75,7 @@ def is_stored_rate(trace: Trace, name: str, column: Expr, style: Style) -> bool:
     if additivity(trace, column) != "stored":
         return False
     # A pivot's heading says nothing about the numbers under it, but the name of its `values` does.
-    names = [each.name for each in origins if each.heading] or [name]
+    names = [each.values_name for each in origins if each.heading] or [name]
     is_share = any(each.kind == "constant" for each in origins)
     return (is_percentage(style) and not is_share) or not all(map(may_add_up, names))
 
@@ -188,6 +188,8 @@ class _Totaller:
             is_formula = "constant" in kinds
         else:
             is_formula = expr.op in _FORMULAS or _adjusts(expr)
+        if is_formula and self._sums_a_rate(expr):
+            return None
         ways = (self.total, self._divisor) if expr.op == "divide" else (self.total,) * len(expr.args)
         totals = [total for way, each in zip(ways, expr.args, strict=True) if is_formula and (total := way(each))]
         if len(totals) < len(expr.args):
@@ -196,6 +198,17 @@ class _Totaller:
         # A row that one operand hides must stay out of the totals of the others too.
         tests = _tests_for_shown_rows(self._trace, expr)
         return self._only_where(formula, all_of(tests)) if tests else formula
+
+    def _sums_a_rate(self, expr: Apply) -> bool:
+        """Whether a formula would take the sum of a number that seems to be a rate, such as the target for a mean."""
+        trace, operands = self._trace, [each for each in expr.args if each.varies_by_row]
+        summed = [each for each in operands if additivity(trace, each, is_asked=self._is_asked) in ("amount", "stored")]
+        groupings = {each.grouping for each in trace.origins_of(expr) if each.kind != "constant"}
+        is_one_grouping = len(groupings) == 1 and None not in groupings
+        if summed and not is_one_grouping and any(_is_rate(trace, each) for each in operands if each not in summed):
+            return True
+        single = [origins[0] for each in summed if len(origins := trace.origins_of(each)) == 1]
+        return not self._is_asked and any(each.kind == "stored" and not may_add_up(each.name) for each in single)
 
     def _case(self, expr: Apply) -> Expr | None:
         """Total an `If` with one constant branch. The rows that take it stay out, since it may hide their values."""
@@ -235,6 +248,14 @@ def _is_proportional(expr: Expr) -> bool:
     return expr.op not in ("add", "subtract") or all(each.varies_by_row for each in expr.args)
 
 
+def _is_rate(trace: Trace, expr: Expr) -> bool:
+    """Whether it is a ratio or a statistic that, unlike a distinct count, does not grow with the number of rows."""
+    statistics = (each.measure for each in trace.origins_of(expr) if each.kind == "statistic")
+    divisors = (each.args[1] for each in subexpressions(expr) if isinstance(each, Apply) and each.op == "divide")
+    is_statistic = any(not each or each.op != "count_distinct" for each in statistics)
+    return is_statistic or any(each.varies_by_row for each in divisors)
+
+
 def _adjusts(expr: Expr) -> bool:
     return isinstance(expr, Apply) and (expr.op in _ROUNDING or _is_absolute_value(expr))
 
@@ -249,13 +270,13 @@ def _tests_for_shown_rows(trace: Trace, expr: Apply) -> list[Expr]:
     if expr.op == "coalesce" or sum(each.varies_by_row for each in expr.args) < 2:
         return []
     operands = expr.args
+    if trace.may_be_withheld(expr):
+        return [is_not_null(expr)]
     if expr.op == "divide":
         if has_hidden_values(expr.args[1]) and not _only_replaces_zero(expr.args[1]):
             return [is_not_null(expr)]
         operands = expr.args[:1]
-    chosen = [each for each in operands if any(map(_may_choose_null, subexpressions(each)))]
-    joined = [each for each in expr.args if any(origin.may_be_withheld for origin in trace.origins_of(each))]
-    return [is_not_null(each) for each in dict.fromkeys([*chosen, *joined])]
+    return [is_not_null(each) for each in operands if any(map(_may_choose_null, subexpressions(each)))]
 
 
 def _only_replaces_zero(divisor: Expr) -> bool:

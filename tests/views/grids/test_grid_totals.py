@@ -159,6 +159,10 @@ WITH_RATE = (
     "Group(t, :team, n = Count(), s = Sum(:pay), m = Mean(:pay))"
     ' |> Lookup(Rows(["team", "rate"], ["A", 2], ["B", 3]), on = :team)'
 )
+LARGE = "Group(t, :team, :grade, n = Count()) |> Where(:n >= 2)"
+SUMS = "Group(t, :team, :grade, s = Sum(:pay))"
+ON = "on = [:team, :grade]"
+TARGETS = 'Rows(["team", "target", "avg_pay"], ["A", 2000, 20], ["B", 2000, 60])'
 
 
 def footer(site):
@@ -184,6 +188,24 @@ def footer(site):
             " |> Select(:team, a = :s / :n)",
             ["40"],
         ),
+        (f"{SUMS} |> Lookup({LARGE}, {ON}) |> Select(:team, a = :s / (:n ?? 0))", ["40"]),
+        (
+            f"{SUMS} |> Lookup({LARGE}, {ON}) |> Derive(n = :n ?? 0) |> Select(:team, a = If(:n > 0, :s / :n, 0))",
+            ["40"],
+        ),
+        (f"{SUMS} |> Lookup({LARGE} |> Group(:team, :grade, n = Sum(:n)), {ON}) |> Select(:team, a = :s / :n)", ["40"]),
+        (f"{SUMS} |> Lookup({LARGE}, {ON}) |> Group(:team, :grade, a = Sum(:s) / Sum(:n)) |> Drop(:grade)", ["40"]),
+        (
+            f'{SUMS} |> Join(Union(Where({LARGE}, :team == "A"), Where({LARGE}, :team == "B")), {ON}, kind = "left")'
+            " |> Select(:team, a = :s / :n)",
+            [],
+        ),
+        # A join that tests no aggregate withholds nothing.
+        (
+            f"Group(t, :team, s = Sum(:pay)) |> Lookup({TARGETS} |> Group(:team, goal = Sum(:target))"
+            ' |> Join(Rows(["team"], ["A"], ["B"]), on = :team), on = :team) |> Select(:team, a = :s - :goal)',
+            ["3,931"],
+        ),
         # A test that only avoids a division by zero hides nothing.
         (
             "Group(t, :team, :grade, s = Sum(:pay), k = Count(where = :pay < 99))"
@@ -194,7 +216,29 @@ def footer(site):
         ("Pivot(Unique(t, :team, :grade, :rate), :team, columns = :grade, values = :rate)", []),
         ('Sql("select team, geomean(pay) as g, last(pay) as l from {t} group by team")', []),
         ('Sql("select upper(team), sum(pay) filter (where pay < 99) as s from {t} group by all")', ["160"]),
+        ('Sql("select substr(team, 1, 1) as k, sum(pay) as s from {t} group by 1")', ["7,931"]),
+        (
+            "Where(t, :pay > 40) |> Select(:team, :person, cost = :pay * :rate)"
+            " |> Pivot(columns = :team, values = :cost)",
+            ["31,084", "600"],
+        ),
         # These do not add up.
+        (
+            "Where(t, :pay > 40) |> Select(:team, :person, win_rate = :pay)"
+            " |> Pivot(columns = :team, values = :win_rate)",
+            [],
+        ),
+        (f"Group(t, :team, m = Mean(:pay)) |> Lookup({TARGETS}, on = :team) |> Select(:team, a = :m - :target)", []),
+        (
+            f"Group(t, :team, m = Median(:pay)) |> Lookup({TARGETS} |> Group(:team, goal = Sum(:target)), on = :team)"
+            " |> Select(:team, a = :m - :goal, b = :m / :goal)",
+            [],
+        ),
+        (
+            'Sql("select team, avg(pay) as m from {t} group by team")'
+            f" |> Join({TARGETS}, on = :team) |> Select(:team, a = :m * :target)",
+            [],
+        ),
         (
             f"{BY_GRADE} |> Derive(r = Rank(order = :s), c = Sum(:s, order = :s)) |> Select(:team, :r, :c, :n)",
             ["", "", "5"],
@@ -231,8 +275,15 @@ def test_a_total_is_right_or_absent(build, table, expected):
 
 
 def test_a_stored_ratio_that_is_shown_as_a_percentage_is_that_of_the_sums(build):
-    table = "Select(t, :person, a = :rate / :pay, b = :rate)"
-    assert footer(build(f'Grid({table}, Fields(format = "0.000%"), totals = true)', t=PAY)) == ["Total", "0.227%", ""]
+    table = f"Join(t, {TARGETS}, on = :team) |> Select(:person, a = :pay / :target, b = :pay, c = :pay / :avg_pay)"
+    site = build(f'Grid({table}, Fields(format = "0.00%"), totals = true)', t=PAY)
+    assert footer(site) == ["Total", "79.31%", "", ""]
+
+
+def test_the_total_of_a_ratio_leaves_out_the_groups_that_a_query_withholds(build):
+    large = 'Sql("select team, grade, count(*) as n from {t} group by all having count(*) >= 2")'
+    table = f"{SUMS} |> Lookup({large}, {ON}) |> Select(:team, a = :s / :n)"
+    assert footer(build(f'Grid({table}, Fields(format = "0%"), totals = [:a])', t=PAY)) == ["Total", "4000%"]
 
 
 def test_naming_a_column_settles_a_doubt_but_gets_no_wrong_sum(build, build_error):
