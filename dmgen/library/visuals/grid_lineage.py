@@ -26,6 +26,7 @@ from dmgen.plan.exprs import (
     replace_subexpressions,
     substitute,
 )
+from dmgen.plan.name_hints import may_add_up
 from dmgen.plan.nodes import Aggregate, Apply, Expr, Literal, Measure, Plan, Ref, Window
 from dmgen.plan.operators import AGGREGATES
 from dmgen.plan.types import FLOAT
@@ -443,8 +444,10 @@ def additivity(trace: Trace, expr: Expr, *, is_asked: bool = False) -> Additivit
                 kinds = [of(each, may_repeat) for each in factors]
                 if kinds == ["amount", "amount"] or set(kinds) == {"flag", None} or set(kinds) == {"constant", None}:
                     return None
-                # A mean times a stored rate is still a mean, while a mean times a count adds up.
-                scales_statistic = set(kinds) == {"stored", None} and trace.may_use_aggregates(part)
+                # A mean times a stored or summed rate is still a mean, while a mean times a count adds up.
+                amounts = (each for each, kind in zip(factors, kinds, strict=True) if kind == "amount")
+                has_rate = "stored" in kinds or any(_is_sum_of_rates(trace, each) for each in amounts)
+                scales_statistic = None in kinds and has_rate and trace.may_use_aggregates(part)
                 return _combined(filter(None, kinds)) if any(kinds) and (is_asked or not scales_statistic) else None
             case Apply(op="divide", args=(dividend, divisor)):
                 return of(dividend, may_repeat) if of(divisor) == "constant" else None
@@ -454,6 +457,13 @@ def additivity(trace: Trace, expr: Expr, *, is_asked: bool = False) -> Additivit
         return "stored" if all(of(each, may_repeat) in ("stored", "constant") for each in part.operands) else None
 
     return of(expr)
+
+
+def _is_sum_of_rates(trace: Trace, amount: Expr) -> bool:
+    """Whether an amount sums only columns that are named like rates, as `Sum(:rate)` does."""
+    sums = (each.measure for each in trace.origins_of(amount) if each.measure and each.measure.op == "sum")
+    names = [name for each in sums for name in column_names(*each.args)]
+    return bool(names) and not any(map(may_add_up, names))
 
 
 def _combined(kinds: Iterable[Additivity | None]) -> Additivity | None:

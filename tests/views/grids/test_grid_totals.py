@@ -267,6 +267,17 @@ def footer(site):
         (f"{BY_GRADE} |> Select(:team, :grade, :s, :m) |> Unpivot(:s, :m) |> Select(:team, :value)", []),
         # A mean that is converted at a rate is still a mean.
         (f"{WITH_RATE} |> Select(:team, a = :m * :rate, b = :s / :n * :rate, c = :m * :n)", ["", "", "7,931"]),
+        (
+            'Group(t, :team, m = Mean(:pay), d = Median(:pay)) |> Lookup(Rows(["team", "rate", "units"], ["A", 2, 3],'
+            ' ["B", 3, 1]) |> Group(:team, r = Sum(:rate), u = Sum(:units)), on = :team)'
+            " |> Select(:team, a = :m * :r, b = :r / 100 * :d, c = :m * :u)",
+            ["", "", "7,871"],
+        ),
+        (
+            "Group(t, :team, s = Sum(:pay)) |> Lookup(Group(t, :team, r = Median(:rate)), on = :team)"
+            " |> Select(:team, a = :s * :r)",
+            ["16,222"],
+        ),
     ],
 )
 def test_a_total_is_right_or_absent(build, table, expected):
