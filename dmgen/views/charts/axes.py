@@ -185,7 +185,6 @@ def gradient_legend(label: str, has_values: str, translate: Translator) -> Spec:
         "description": translate("Colour scale"),
         "gradientThickness": 8,
         "tickCount": 4,
-        "encoding": {"labels": {"align": {"value": "center"}}},
         "labelSeparation": 6,
         "titleOrient": "left",
     }

@@ -107,6 +107,11 @@ def to_vega(spec: Spec, described: bool, is_custom: bool, translate: Translator)
     for name, data, field in dict.fromkeys(_COUNTING_SCALE.findall(json.dumps(vega.get("scales", ())))):
         vega["scales"].append({"name": name, "type": "ordinal", "domain": {"data": data, "field": field}})
     _add_descriptions(vega, described, is_custom, translate)
+    for legend in () if is_custom else vega.get("legends", ()):
+        # Vega ignores `labelAlign` on a gradient, where it turns the outer labels inwards and into each other.
+        if "gradientThickness" in legend:
+            labels = legend.setdefault("encode", {}).setdefault("labels", {})
+            labels.setdefault("update", {})["align"] = {"value": "center"}
     # Anchored at the right, a legend can reach over the y axis, and so has the chart's whole width.
     anchor = "middle" if any(mark["type"] == "arc" for mark in vega.get("marks", ())) else "end"
     vega["config"]["legend"]["layout"] = {"top": {"anchor": anchor}}
