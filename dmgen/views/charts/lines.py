@@ -63,7 +63,10 @@ def comparison(frame: Frame) -> Spec:
     mark = _mark(frame, "line") | {"strokeWidth": 1.5, "opacity": 0.6 if frame.has_series else 0.9}
     dots = _dot_layer(frame, encoding)
     dots["mark"] |= {"size": 20, "opacity": mark["opacity"]}
-    return _layered(frame, [{"mark": mark, "encoding": encoding | {"strokeDash": _span_dash(frame)}}, dots], encoding)
+    # Vega-Lite allows a scale and a legend of dashes only for a field.
+    named = {"calculate": json.dumps(frame.options["span_name"]), "as": "span"}
+    dashed = {"transform": [named], "mark": mark, "encoding": encoding | {"strokeDash": _span_dash(frame)}}
+    return _layered(frame, [dashed, dots], encoding)
 
 
 def rule(frame: Frame) -> Spec:
@@ -120,7 +123,8 @@ def _span_dash(frame: Frame) -> Spec:
     # Beside a legend of series it would not fit on a phone.
     legend |= {"orient": "bottom", "offset": 6} if options["has_series_legend"] else {}
     scale = {"domain": {"expr": domain}, "range": _SPAN_DASHES[first:]}
-    return {"datum": options["span_name"], "scale": scale, "legend": legend if options.get("legend", True) else None}
+    shown_legend = legend if options.get("legend", True) else None
+    return {"field": "span", "type": "nominal", "scale": scale, "legend": shown_legend}
 
 
 def _mark(frame: Frame, kind: str) -> Spec:
