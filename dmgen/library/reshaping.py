@@ -221,10 +221,13 @@ def _is_touched(table: Plan, axis: Ref, over: Argument) -> Expr:
     if is_input and not (crosses_steps and span.type.is_temporal):
         return is_in(over.with_value(Scalar(axis, table)), over)
     ends = spans.chosen_ends(span)
-    low, high = _first_and_last(ends, axis.type)
-    is_inside = exprs.all_of([exprs.predicate("ge", axis, low), exprs.predicate("le", axis, high)])
+    is_inside = _is_between(axis, *_first_and_last(ends, axis.type))
     # At All there are no ends. An input then covers everything, and a span that is derived from it nothing.
     return exprs.any_of([exprs.is_null(ends[0]), is_inside]) if is_input else is_inside
+
+
+def _is_between(axis: Ref, first: Expr, last: Expr) -> Expr:
+    return exprs.all_of([exprs.predicate("ge", axis, first), exprs.predicate("le", axis, last)])
 
 
 def _within_data_at_all(periods: Plan, axis: Ref, over: Argument) -> Plan:
@@ -232,8 +235,7 @@ def _within_data_at_all(periods: Plan, axis: Ref, over: Argument) -> Plan:
     value = over.value
     if isinstance(value, InputValue) and value.input.kind == "Presets" and value.span_column:
         is_all = exprs.is_null(spans.chosen_ends(spans.span_of(over))[0])
-        first, last = _extent(value.span_column, axis.type)
-        is_inside = exprs.all_of([exprs.predicate("ge", axis, first), exprs.predicate("le", axis, last)])
+        is_inside = _is_between(axis, *_extent(value.span_column, axis.type))
         return steps.where(periods, exprs.any_of([exprs.predicate("not", is_all), is_inside]))
     if not (isinstance(value, InputValue) and value.input.kind == "DateRange" and value.input.presets):
         return periods
@@ -284,11 +286,10 @@ def _bounds(table: Plan, axis: Ref, over: Argument | None) -> tuple[Expr, Expr]:
                 return _first_and_last(spans.outer_bounds(span), axis.type)
         source = value.span_column or source
         if value.input.kind == "Presets" and axis.type.is_temporal:
-            ends = zip(
-                _extent(source, axis.type), _first_and_last(spans.preset_bounds(value.input), axis.type), strict=True
-            )
-            first, last = (Apply(op, pair, axis.type) for op, pair in zip(("least", "greatest"), ends, strict=True))
-            return first, last
+            data_first, data_last = _extent(source, axis.type)
+            preset_first, preset_last = _first_and_last(spans.preset_bounds(value.input), axis.type)
+            first = Apply("least", (data_first, preset_first), axis.type)
+            return first, Apply("greatest", (data_last, preset_last), axis.type)
     elif over:
         source = over.column()
         over.with_value(source).expr("temporal" if axis.type.is_temporal else "int")

@@ -112,7 +112,8 @@ class Trace:
         return list(dict.fromkeys(each.grouping for each in self.origins.values() if each.grouping))
 
     @property
-    def keys(self) -> set[str]:
+    def key_columns(self) -> set[str]:
+        """The hidden columns that hold the keys of its groupings."""
         return {name for each in self.groupings for name in each.keys}
 
     def resolve(self, expr: Expr) -> Expr:
@@ -124,11 +125,12 @@ class Trace:
 
     def is_key(self, column: Expr) -> bool:
         """Whether an expression over the table's columns uses only the keys of a `Group` or a `Pivot`."""
-        return self.keys >= set(column_names(self.resolve(column)))
+        return self.key_columns >= set(column_names(self.resolve(column)))
 
     def may_use_aggregates(self, expr: Expr) -> bool:
         """Whether an expression over origins uses anything but keys, stored values and constants."""
-        return any(self.origins[name].kind not in ("stored", "constant") for name in {*column_names(expr)} - self.keys)
+        names = set(column_names(expr)) - self.key_columns
+        return any(self.origins[name].kind not in ("stored", "constant") for name in names)
 
     def may_be_withheld(self, expr: Expr) -> bool:
         """Whether an expression over origins uses a value that an outer join leaves null for the dropped groups."""

@@ -188,10 +188,10 @@ class _Totaller:
             is_formula = "constant" in kinds
         else:
             is_formula = expr.op in _FORMULAS or _adjusts(expr)
-        if is_formula and self._sums_a_rate(expr):
+        if not is_formula or self._sums_a_rate(expr):
             return None
         ways = (self.total, self._divisor) if expr.op == "divide" else (self.total,) * len(expr.args)
-        totals = [total for way, each in zip(ways, expr.args, strict=True) if is_formula and (total := way(each))]
+        totals = [total for way, each in zip(ways, expr.args, strict=True) if (total := way(each))]
         if len(totals) < len(expr.args):
             return None
         formula = expr.with_(args=tuple(totals))
