@@ -24,13 +24,15 @@ EXTENSIONS = {
     "sqlite": "sqlite",
     "sqlite3": "sqlite",
     "db": "sqlite",
+    "duckdb": "duckdb",
+    "ddb": "duckdb",
     "sql": "sql",
     "log": "access-log",
     "xlog": "xlog",
 }
-BINARY_FORMATS = ("parquet", "arrow", "xlsx", "sqlite")
+BINARY_FORMATS = ("parquet", "arrow", "xlsx", "sqlite", "duckdb")
 # A file in one of these formats holds several named tables.
-CONTAINER_FORMATS = ("xlsx", "sqlite", "sql")
+CONTAINER_FORMATS = ("xlsx", "sqlite", "duckdb", "sql")
 # Spark and Hive write Parquet timestamps as INT96, in UTC. This alias of UTC marks columns whose file states no zone.
 INT96_ZONE = "Etc/Zulu"
 # The key of the metadata that says that a column of dates is written as months or years.

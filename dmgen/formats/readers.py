@@ -42,6 +42,7 @@ READERS = {
     "arrow": FormatReader("columnar:read_arrow"),
     "xlsx": FormatReader("tabular.sheet_reader:read_sheet", _SHEET_SETTINGS, "tabular.workbook:sheet_names"),
     "sqlite": FormatReader("sqlite:read_sqlite", _DATABASE_SETTINGS, "sqlite_file:sqlite_table_names"),
+    "duckdb": FormatReader("duckdb_file:read_duckdb", ("table",), "duckdb_file:duckdb_table_names"),
     "sql": FormatReader("sql_dumps.reader:read_dump", _DUMP_SETTINGS, "sql_dumps.definitions:dump_table_names"),
     "access-log": FormatReader("logs.access_log:read_access_log", ("encoding", "log_format")),
     "xlog": FormatReader("logs.xlog:read_xlog", (*_TYPE_SETTINGS, "encoding", "decimal")),

@@ -29,7 +29,10 @@ from dmgen.settings.schema import (
 )
 from dmgen.settings.toml_file import read_toml
 
-FORMATS = ("csv", "tsv", "json", "jsonl", "parquet", "arrow", "xlsx", "sqlite", "sql", "access-log", "xlog")
+FORMATS = (
+    *("csv", "tsv", "json", "jsonl", "parquet", "arrow", "xlsx", "access-log", "xlog"),
+    *("sqlite", "duckdb", "sql", "delta", "iceberg"),
+)
 TYPES = ("text", "int", "float", "decimal", "number", "bool", "date", "time")
 PLACEHOLDER = re.compile(r"(?<!\$)\{(\w+)\}")
 
@@ -162,6 +165,8 @@ class TableSettings(SourceSettings):
     max_age: int = setting(quantity(TIME_UNITS, "1h"), 0)
     timeout: int = setting(time_limit, 60)
     max_time: int = setting(time_limit, TIME_UNITS["h"])
+    # The files and folders that the views or the `sql` of a DuckDB file may read.
+    reads: tuple[str, ...] = setting(list_of(text), ())
     default_range: DefaultRange | None = setting(section(DefaultRange))
     description: str = setting(text, "")
     allow: tuple[str, ...] | None = setting(list_of(text))
