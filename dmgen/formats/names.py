@@ -14,6 +14,7 @@ EXTENSIONS = {
     "json": "json",
     "jsonl": "jsonl",
     "ndjson": "jsonl",
+    "geojson": "geojson",
     "parquet": "parquet",
     "arrow": "arrow",
     "feather": "arrow",

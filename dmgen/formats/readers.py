@@ -38,6 +38,7 @@ READERS = {
     "tsv": FormatReader("tabular.csv_reader:read_csv", _CSV_SETTINGS),
     "json": FormatReader("json.reader:read_json", _JSON_SETTINGS),
     "jsonl": FormatReader("json.reader:read_json", _JSON_SETTINGS),
+    "geojson": FormatReader("json.reader:read_json", _JSON_SETTINGS),
     "parquet": FormatReader("columnar:read_parquet"),
     "arrow": FormatReader("columnar:read_arrow"),
     "xlsx": FormatReader("tabular.sheet_reader:read_sheet", _SHEET_SETTINGS, "tabular.workbook:sheet_names"),

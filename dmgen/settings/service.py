@@ -30,7 +30,7 @@ from dmgen.settings.schema import (
 from dmgen.settings.toml_file import read_toml
 
 FORMATS = (
-    *("csv", "tsv", "json", "jsonl", "parquet", "arrow", "xlsx", "access-log", "xlog"),
+    *("csv", "tsv", "json", "jsonl", "geojson", "parquet", "arrow", "xlsx", "access-log", "xlog"),
     *("sqlite", "duckdb", "sql", "delta", "iceberg"),
 )
 TYPES = ("text", "int", "float", "decimal", "number", "bool", "date", "time")

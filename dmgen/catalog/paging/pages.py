@@ -37,6 +37,7 @@ _FORMAT_BY_MEDIA_TYPE = {
     "application/vnd.apache.arrow.stream": "arrow",
     "application/vnd.openxmlformats-officedocument.spreadsheetml.sheet": "xlsx",
 }
+_JSON_FORMATS = ("json", "geojson")
 _NO_CONTENT = 204
 # A larger response is parsed to look for signals only if its first or last bytes mention paging.
 _SMALL_RESPONSE_BYTES = 1 << 20
@@ -44,7 +45,9 @@ _SMALL_RESPONSE_BYTES = 1 << 20
 
 def detect_format(url: str, media_type: str) -> str | None:
     by_suffix = "json" if media_type.endswith("+json") else None
-    return format_of(Path(public_url(url))) or _FORMAT_BY_MEDIA_TYPE.get(media_type, by_suffix)
+    found = format_of(Path(public_url(url))) or _FORMAT_BY_MEDIA_TYPE.get(media_type, by_suffix)
+    # The features of a response stay nested unless `format` says otherwise, as programs and rules name their fields.
+    return "json" if found == "geojson" else found
 
 
 @dataclass
@@ -121,7 +124,7 @@ class PageReader:
         """Read the page at `position`, which must hold its records as the `first` page of its listing does."""
         if response.status == _NO_CONTENT or not file.content.size:
             return MissingPage("the response is empty")
-        if self.format == "json":
+        if self.format in _JSON_FORMATS:
             return self._read_json(self.json(file), response, file, position, first)
         if self.settings.next:
             raise DmError(f"`next` under {self.settings_location} needs JSON responses, and these are {self.format}")
@@ -134,7 +137,7 @@ class PageReader:
         """Read the first response of a URL that declares no paging. Most are whole files, and are not parsed here."""
         if response.status == _NO_CONTENT or read_signals(response.headers, None, (), 0, 1) != PagingSignals():
             return self.read(response, file, 1, None)
-        if self.format != "json" or not file.content.size:
+        if self.format not in _JSON_FORMATS or not file.content.size:
             return ResultPage(response, file, None)
         store = self._context.store
         key = digest("whole file", __version__, file.content.fingerprint, self.settings.records, self.settings.encoding)

@@ -32,7 +32,7 @@ from dmgen.plan.types import Ambiguity, matching_names
 
 MAX_COLUMNS = 20_000
 # In these formats, each row names its own columns.
-_KEYED_FORMATS = ("json", "jsonl", "xlog")
+_KEYED_FORMATS = ("json", "jsonl", "geojson", "xlog")
 
 # Produces a chunk. It may run on any thread.
 ChunkJob = Callable[[], Chunk]

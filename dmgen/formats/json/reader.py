@@ -16,6 +16,7 @@ from dmgen.formats.arrays import IntArray, from_numpy, normalize_nfc, string_arr
 from dmgen.formats.inference.chunk import ITEM, Chunk, FieldPath, SourceType
 from dmgen.formats.inference.typed_table import MAX_COLUMNS, ChunkJob, read_files
 from dmgen.formats.json.fast_path import JsonShape, read_with_arrow
+from dmgen.formats.json.geojson import feature_records
 from dmgen.formats.json.records import JsonStream, NumberLiteral, json_records
 from dmgen.formats.names import unique_column_names
 from dmgen.formats.parsed_table import ParsedTable
@@ -58,7 +59,10 @@ class JsonReader:
     def read(self, source: InputFile, request: ReadRequest, notes: list[str]) -> Iterator[ChunkJob]:
         """Yield a file's chunks. Python parses one batch, and Arrow continues while the shape stays the same."""
         stream, done, header = JsonStream(source, request), 0, None
-        records = json_records(stream, source, request)
+        is_geojson = request.settings.format == "geojson"
+        records = (
+            feature_records(stream, source, request, notes) if is_geojson else json_records(stream, source, request)
+        )
 
         def job(columns: dict[str, pa.Array], source_types: dict[FieldPath, SourceType], lines: IntArray) -> ChunkJob:
             nonlocal done
@@ -76,7 +80,8 @@ class JsonReader:
             columns = self._to_columns(rows, (), self.shape, header or [])
             yield job(columns, self._source_types, np.array([line for line, _ in batch], np.int64))
             max_records = 1 + _CELLS_PER_RUN // self.shape.leaf_count
-            while len(batch) == _RECORDS_PER_CHUNK and not self._as_text and (run := stream.next_run(max_records)):
+            may_use_arrow = len(batch) == _RECORDS_PER_CHUNK and not self._as_text and not is_geojson
+            while may_use_arrow and (run := stream.next_run(max_records)):
                 if not (parsed := read_with_arrow(run.text, self.shape, allow_floats=not request.settings.types)):
                     break
                 stream.skip(run)

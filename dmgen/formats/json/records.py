@@ -85,6 +85,10 @@ class JsonStream:
             if self._position < len(self._text) or not self._read_more():
                 return self._text[self._position : self._position + 1]
 
+    def preview(self) -> str:
+        """Return the next few hundred characters, without consuming them."""
+        return self._text[self._position : self._position + 500]
+
     def take(self, character: str) -> bool:
         """Consume this character if it is next, and return whether it was."""
         found = self._text.startswith(character, self._position) or self.peek() == character

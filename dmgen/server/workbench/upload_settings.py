@@ -19,7 +19,7 @@ _NUMBERS_AND_BOOLEANS = ("header", "footer", "short_rows", "earliest_year")
 _COLLECTIONS = ("null", "skip", "types", "date_format")
 _SETTINGS = (*_STRINGS, *_NUMBERS_AND_BOOLEANS, *_COLLECTIONS)
 # `format` cannot select a format that holds several tables. Only a file's extension does that.
-TEXT_FORMATS = ("csv", "tsv", "json", "jsonl", "access-log", "xlog")
+TEXT_FORMATS = ("csv", "tsv", "json", "jsonl", "geojson", "access-log", "xlog")
 # An empty field means automatic, so `quote = ""` needs a different spelling.
 _NO_QUOTE = "none"
 _SUGGESTION = re.compile(rf"`((?:{'|'.join(_SETTINGS)}) = .+?)`(?=\s|[.,;]|$)")
