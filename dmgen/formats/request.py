@@ -13,6 +13,7 @@ from typing import NamedTuple
 from dmgen.cache.digests import FileContent
 from dmgen.cache.store import CacheStore
 from dmgen.errors import DmError, pluralize
+from dmgen.formats.lakes.snapshot import Snapshot
 from dmgen.settings.service import ReadSettings
 
 _PROGRESS_INTERVAL = 1.0
@@ -41,6 +42,8 @@ class InputFile:
     split: FileSplit | None = None
     # The encoding that the HTTP server declared for it.
     charset: str | None = None
+    # Set if this is a whole Delta or Iceberg table. `content` then identifies the snapshot.
+    snapshot: Snapshot | None = field(default=None, compare=False)
 
     @property
     def name(self) -> str:

@@ -10,7 +10,7 @@ from dmgen.cache.digests import digest
 from dmgen.cache.folders import folder_fingerprints
 from dmgen.cache.imported_code import installed_versions
 
-_LIBRARIES = ("adbc_driver_", "chardet-", "pyarrow-", "python_calamine-")
+_LIBRARIES = ("adbc_driver_", "chardet-", "deltalake-", "pyarrow-", "pyiceberg-", "python_calamine-")
 
 
 @cache
