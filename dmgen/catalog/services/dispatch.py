@@ -36,6 +36,28 @@ def installed_services() -> dict[str, EntryPoint]:
     return {entry.name: entry for entry in entry_points(group="dmgen.services")}
 
 
+def store_source(
+    table_id: str, table: TableSettings, location: str, context: SourceContext, folder: Path
+) -> FileSource | None:
+    """Return the source of a table whose `path` is in an object store, or None if it is anywhere else."""
+    if not any("://" in path or "${" in path for path in table.path):
+        return None
+    from dmgen.catalog.sources.stores.address import is_store_path  # noqa: PLC0415
+
+    urls = [path for path in table.path if "://" in path or is_store_path(path)]
+    if not urls or not all(map(is_store_path, urls)):
+        return None
+    from dmgen.catalog.sources.stores.source import StoreSource  # noqa: PLC0415
+
+    return StoreSource(table_id, table, location, context, folder)
+
+
+def _on_cluster_if_possible(source: FileSource) -> Source:
+    from dmgen.catalog.spark.sources import cluster_or_store_source  # noqa: PLC0415
+
+    return cluster_or_store_source(source)
+
+
 class FolderContents:
     """The contents of a folder under sources/, as sources and a backend. Each part is read once, when it is needed."""
 
@@ -82,6 +104,8 @@ class FolderContents:
 
     def _declared_source(self, name: str, table: TableSettings) -> Source:
         fields = self.source_fields(name)
+        if table.path and (source := store_source(*fields, self.path)):
+            return source if self.context.settings.engine == "duckdb" else _on_cluster_if_possible(source)
         if table.database == "spark" or any("://" in path for path in table.path):
             from dmgen.catalog.spark.sources import cluster_source  # noqa: PLC0415
 

@@ -6,22 +6,68 @@ import glob
 import os
 import re
 import unicodedata
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
+from fnmatch import fnmatchcase
 from pathlib import Path
 from urllib.parse import unquote
 
-from dmgen.formats.names import split_extension
+from dmgen.formats.lakes.versions import lake_format
+from dmgen.formats.names import CONTAINER_FORMATS, split_extension
 
-_WILDCARD = re.compile(r"[*?[]")
+WILDCARD = re.compile(r"[*?[]")
 # logrotate counts up with age: access.log.2.gz is older than access.log.1. With dates, it is the other way round.
 _ROTATED = re.compile(r"(.*?)(?:\.(\d{1,4})|[-.](\d{8,10}|\d{4}-\d\d-\d\d[-\d]*))?(?:\.gz)?", re.DOTALL)
 HIVE_NULL = "__HIVE_DEFAULT_PARTITION__"
 _MAX_DEPTH = 16
+# On Windows, the path of file:///C:/data starts at the drive.
+_FILE_SCHEME = re.compile(r"^file:(?://)?(?:/(?=[A-Za-z]:))?")
+
+
+class LocalDisk:
+    """The `Storage` of local files."""
+
+    def names_in(self, folder: Path) -> list[str] | None:
+        return os.listdir(folder) if os.path.isdir(folder) else None  # noqa: PTH112, PTH208 (faster than pathlib)
+
+    def local_copies(self, paths: Sequence[Path]) -> list[Path]:
+        for path in paths:
+            path.stat()
+        return list(paths)
+
+    def path_of(self, uri: str) -> Path | None:
+        path = Path(_FILE_SCHEME.sub("", uri))
+        return path if path.is_absolute() else None
+
+
+LOCAL_DISK = LocalDisk()
 
 
 def is_hidden(name: str) -> bool:
     """Return whether a file is skipped: a helper, a marker such as _SUCCESS, or a spreadsheet's lock file."""
     return name.startswith((".", "_", "~$"))
+
+
+def is_hidden_folder(name: str) -> bool:
+    """Return whether a folder such as `_temporary` is skipped. A partition such as `_day=1` is not."""
+    return is_hidden(name) and not (name.startswith("_") and "=" in name)
+
+
+def is_skipped(parts: Sequence[str], pattern: Sequence[str]) -> bool:
+    """Return whether a path below a glob's base is hidden, or is in a hidden folder that the glob does not ask for."""
+    named = [each for each in pattern if is_hidden(each)]
+    folders = (name for name in parts[:-1] if is_hidden_folder(name))
+    return is_hidden(parts[-1]) or not all(any(fnmatchcase(name, each) for each in named) for name in folders)
+
+
+def matched_length(parts: Sequence[str], pattern: Sequence[str]) -> int | None:
+    """Return how many leading parts of a path a glob matches: all for the file, and fewer for one of its folders."""
+    ends = {0}
+    for each in pattern:
+        if each == "**":
+            ends = set(range(min(ends), len(parts) + 1)) if ends else ends
+        else:
+            ends = {end + 1 for end in ends if end < len(parts) and fnmatchcase(parts[end], each)}
+    return max(ends, default=None)
 
 
 def normalize_name(name: str) -> str:
@@ -30,13 +76,19 @@ def normalize_name(name: str) -> str:
 
 
 def is_table_folder(folder: Path, entries: list[os.DirEntry[str]]) -> bool:
-    """Return whether a folder is one table, as Spark and Hive write them."""
-    return split_extension(folder.name)[1] is not None or any("=" in entry.name and entry.is_dir() for entry in entries)
+    """Return whether a folder is one table, as Spark and Hive write them, or as a Delta or Iceberg table is."""
+    folders, format_ = [entry for entry in entries if entry.is_dir()], split_extension(folder.name)[1]
+    if lake_format(LOCAL_DISK, folder) or any("=" in entry.name for entry in folders):
+        return True
+    # A warehouse has a folder NAME.db for each namespace.
+    is_namespace = format_ in CONTAINER_FORMATS and any(lake_format(LOCAL_DISK, Path(each.path)) for each in folders)
+    return format_ is not None and not is_namespace
 
 
 def visible_entries(folder: Path) -> list[os.DirEntry[str]]:
     with os.scandir(folder) as entries:
-        return sorted((entry for entry in entries if not is_hidden(entry.name)), key=lambda entry: entry.name)
+        visible = (each for each in entries if not (is_hidden_folder if each.is_dir() else is_hidden)(each.name))
+        return sorted(visible, key=lambda entry: entry.name)
 
 
 def find_files(pattern: Path, any_name: bool) -> list[Path]:
@@ -53,11 +105,15 @@ def files_at(folder: Path, setting: str, *, is_database: bool) -> list[Path]:
     """Return every file that a `path` or a `database` in this folder's settings may refer to."""
     if is_database:
         return [folder / sqlite_file_path(setting), Path("/", sqlite_file_path(setting))]
-    return find_files(folder / os.path.expanduser(setting), any_name=True)  # noqa: PTH111
+    pattern = folder / os.path.expanduser(setting)  # noqa: PTH111
+    # A lake table may have no files but hidden ones.
+    return find_files(pattern, any_name=True) + [pattern] * bool(lake_format(LOCAL_DISK, pattern))
 
 
 def sqlite_file_path(url: str) -> str:
-    return re.sub(r"^(sqlite|file):/*", "", url)
+    """Return the path in the URL of a SQLite or DuckDB file."""
+    found = re.match(r"(?:sqlite(?:\+pysqlite)?|duckdb|file):/*([^?]*)", url)
+    return found[1] if found else url
 
 
 def sort_files(files: set[Path]) -> list[Path]:
@@ -75,14 +131,14 @@ def partition_values(path: Path, base: Path) -> dict[str, str | None]:
     """Return the column values that folders such as `year=2016` give, for the folders below `base`."""
     folders = [name for name in path.parts[len(base.parts) : -1] if "=" in name[1:]]
     pairs = (name.split("=", 1) for name in folders)
-    return {unquote(key): None if value in (HIVE_NULL, "NULL", "") else unquote(value) for key, value in pairs}
+    return {unquote(key): None if value in (HIVE_NULL, "") else unquote(value) for key, value in pairs}
 
 
 def glob_base(pattern: Path) -> Path:
     """Return the part of a pattern before its first wildcard. A folder that exists may have `[` in its name."""
     if pattern.exists():
         return pattern
-    wildcards = [index for index, part in enumerate(pattern.parts) if _WILDCARD.search(part)]
+    wildcards = [index for index, part in enumerate(pattern.parts) if WILDCARD.search(part)]
     while len(wildcards) > 1 and Path(*pattern.parts[: wildcards[0] + 1]).exists():
         wildcards.pop(0)
     return Path(*pattern.parts[: wildcards[0]]) if wildcards else pattern
@@ -90,9 +146,15 @@ def glob_base(pattern: Path) -> Path:
 
 def _glob(pattern: Path) -> list[str]:
     base = glob_base(pattern)
-    found = glob.glob(str(pattern.relative_to(base)), root_dir=base, recursive=True) if base != pattern else []  # noqa: PTH207
-    skipped = ("service.toml", "service.py")
-    return [str(base / each) for each in found if not is_hidden(Path(each).name) and Path(each).name not in skipped]
+    relative = pattern.relative_to(base)
+    found = glob.glob(str(relative), root_dir=base, recursive=True) if base != pattern else []  # noqa: PTH207
+    visible = []
+    for path in map(Path, found):
+        # A partition folder may start with `_`, and a file may not.
+        parts = (*path.parts, "") if "=" in path.name and (base / path).is_dir() else path.parts
+        if path.name not in ("service.toml", "service.py") and not is_skipped(parts, relative.parts):
+            visible.append(str(base / path))
+    return visible
 
 
 def _files_under(folder: Path, enclosing: tuple[Path, ...] = ()) -> Iterator[Path]:
@@ -127,7 +189,11 @@ def _sort_key(path: Path) -> tuple[object, ...]:
 
 def data_files_in(folder: Path, prefix: str = "") -> Iterator[tuple[str, Path]]:
     """Yield the table name and path of each data file. Subfolders become dotted prefixes."""
-    for entry in visible_entries(folder):
+    entries = visible_entries(folder)
+    if not prefix and lake_format(LOCAL_DISK, folder):
+        yield normalize_name(folder.name), folder
+        entries = [entry for entry in entries if entry.is_file() and format_of(Path(entry.name)) != "parquet"]
+    for entry in entries:
         path, (stem, format_) = Path(entry.path), split_extension(normalize_name(entry.name))
         if not entry.is_dir():
             if format_ and stem.upper() != "README":

@@ -10,19 +10,23 @@ from collections.abc import Iterator, Mapping
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass, field, replace
 from functools import partial
+from itertools import groupby
 from pathlib import Path
-from typing import TYPE_CHECKING, BinaryIO
+from typing import TYPE_CHECKING, BinaryIO, NamedTuple
 
 from dmgen.cache.digests import FileContent, digest, hash_file
 from dmgen.cache.fingerprints import file_content
 from dmgen.cache.store import CacheStore
 from dmgen.catalog.access.secrets import expand_variables
 from dmgen.catalog.source import BrokenSource, Source, SourceFields, SourceRows
-from dmgen.catalog.sources.discovery import find_files, format_of, glob_base, normalize_name, partition_values
+from dmgen.catalog.sources.discovery import format_of, normalize_name, partition_values
+from dmgen.catalog.sources.lakes import LakeTable, enclosing_table, find_matches, snapshot_input
+from dmgen.catalog.sources.patterns import LocalPattern, PathPattern
 from dmgen.errors import DmError
+from dmgen.formats.lakes.snapshot import LAKE_FORMATS
 from dmgen.formats.names import CONTAINER_FORMATS, split_extension
 from dmgen.formats.readers import check_read_settings, list_tables, read_table
-from dmgen.formats.request import FileChangedError, InputFile, NoColumnsError
+from dmgen.formats.request import FileChangedError, InputFile, NoColumnsError, ReadRequest
 from dmgen.formats.version import readers_version
 from dmgen.settings.service import FORMATS, ReadSettings, TableSettings
 
@@ -64,7 +68,8 @@ class InputSource(Source):
             is_copy = attempt > 0 and self._switch_to_snapshots()
             version, inputs = self.version(), self.inputs()
             request = self.read_request(self.read_settings(), sum(each.content.size for each in inputs))
-            if self.context.settings.engine != "duckdb":
+            lake_tables = sum(each.snapshot is not None for each in inputs)
+            if self.context.settings.engine != "duckdb" and not lake_tables:
                 # Only builds on Spark load its support.
                 from dmgen.catalog.spark.placement import place_on_cluster  # noqa: PLC0415
 
@@ -75,7 +80,7 @@ class InputSource(Source):
                 return SourceRows(parsed, version, is_fresh=False)
             try:
                 with self._translating_os_errors():
-                    parsed = read_table(inputs, request)
+                    parsed = (_read_with_lake_tables if lake_tables else read_table)(inputs, request)
             except FileChangedError:
                 self._inputs = None
                 continue
@@ -83,8 +88,9 @@ class InputSource(Source):
                 if is_copy or self._is_unchanged():
                     raise
                 continue
-            # The log reader verifies each block that it reads, and the log may well have grown since.
-            if request.settings.format == "access-log" or is_copy or self._is_unchanged():
+            # The log reader verifies each block that it reads, and a snapshot stays as it is. Both may well have grown.
+            is_stable = request.settings.format == "access-log" or lake_tables == len(inputs)
+            if is_stable or is_copy or self._is_unchanged():
                 in_place = parsed.parts[0] == inputs[0].path
                 if not in_place:
                     cache_table(version, parsed, store)
@@ -113,7 +119,9 @@ class InputSource(Source):
     def _detect_format(self) -> str:
         if self.settings.log_format:
             return "access-log"
-        by_format = {format_of(Path(each.display_path)): each for each in self.inputs()}
+        by_format = {"parquet" if each.snapshot else format_of(Path(each.display_path)): each for each in self.inputs()}
+        if len(self.inputs()) == 1 and (snapshot := self.inputs()[0].snapshot):
+            return snapshot.format
         if None in by_format or len(by_format) > 1:
             cause = "its files have different formats"
             if None in by_format:
@@ -125,6 +133,8 @@ class InputSource(Source):
     def _switch_to_snapshots(self) -> bool:
         """Read copies of the files from here on, so that they need to stay the same only while they are copied."""
         if self.context.settings.engine != "duckdb" or self.read_settings().format in ("access-log", "sqlite"):
+            return False
+        if any(each.snapshot for each in self.inputs()):
             return False
         with self._translating_os_errors():
             copies = _snapshot_files(self.inputs(), self.context.store)
@@ -145,6 +155,18 @@ class InputSource(Source):
             raise DmError(f"Cannot read {name} for {self.id}: {error.strerror or error}.") from None
 
 
+class _ListedFile(NamedTuple):
+    """A file or a lake table that a `path` matches."""
+
+    path: Path
+    display_path: str
+    partition: dict[str, str | None]
+    # Tells it from another file that takes its name.
+    inode: int
+    pattern: PathPattern
+    lake_table: LakeTable | None
+
+
 @dataclass
 class FileSource(InputSource):
     """A table in local files: those of its `path` setting, or a data file found in a service's folder."""
@@ -160,9 +182,12 @@ class FileSource(InputSource):
         return ", ".join(path.name for path in paths) + (f" ({inner})" if inner else "")
 
     def watched_paths(self) -> list[Path]:
-        with suppress(DmError):
-            paths = [glob_base(pattern) for _, pattern in self._patterns()]
-            return [*paths, *(path.resolve() for path in paths if path.is_symlink())]
+        with suppress(DmError, OSError):
+            patterns = [pattern for pattern in self._path_patterns() if isinstance(pattern, LocalPattern)]
+            paths = [pattern.base for pattern in patterns]
+            # A commit to a lake table may change no file that the pattern matches.
+            roots = [table.root for pattern in patterns if (table := enclosing_table(pattern))]
+            return [*paths, *(path.resolve() for path in paths if path.is_symlink()), *roots]
         return []
 
     def find_inputs(self) -> list[InputFile]:
@@ -170,12 +195,13 @@ class FileSource(InputSource):
         for attempts_left in reversed(range(_MAX_ATTEMPTS)):
             try:
                 listed = self._list_files()
-                inputs = [InputFile(path, name, self._content(path), partition) for path, name, partition, _ in listed]
+                inputs = self._as_inputs(listed)
                 if not attempts_left or len(listed) == 1 or listed == self._list_files():
                     break
             except FileNotFoundError:
                 if not attempts_left:
                     raise
+                self._forget_listings()
         return inputs
 
     def _patterns(self) -> list[tuple[str, Path]]:
@@ -185,22 +211,44 @@ class FileSource(InputSource):
         expanded = {path: Path(expand_variables(path, self.settings_location)) for path in self.settings.path}
         return [(template, self.folder / path.expanduser()) for template, path in expanded.items()]
 
-    def _list_files(self) -> list[tuple[Path, str, dict[str, str | None], int]]:
-        """Return the path, display path, partition values and inode of each file."""
-        listed = {}
-        for template, pattern in self._patterns():
-            if not (files := find_files(pattern, any_name=bool(self.settings.format))):
-                raise no_match_error(self, template)
-            base = glob_base(pattern)
-            for path in files:
-                if path.is_relative_to(self.context.root):
-                    display_path = path.relative_to(self.context.root)
-                else:
-                    # A folder from a variable may be a secret.
-                    display_path = Path(path.name) if "${" in template else path
-                name = display_path.as_posix().encode(errors="backslashreplace").decode()
-                listed[path.resolve()] = (path, name, partition_values(path, base), path.stat().st_ino)
+    def _path_patterns(self) -> list[PathPattern]:
+        return [LocalPattern(template, pattern, self.context.root) for template, pattern in self._patterns()]
+
+    def _forget_listings(self) -> None:
+        """Drop whatever would make `_list_files` repeat a file that is gone."""
+
+    def _list_files(self) -> list[_ListedFile]:
+        listed: dict[object, _ListedFile] = {}
+        for pattern in self._path_patterns():
+            if not (matches := find_matches(pattern, self.settings.format)):
+                raise no_match_error(self, pattern.public_template)
+            for path, table in matches:
+                if not table and self.settings.format in LAKE_FORMATS:
+                    message = f"{pattern.display_path(path)} is not in a table of the format `{self.settings.format}`."
+                    raise DmError(message, hint=f"see `format` under {self.settings_location}")
+                identity, inode = pattern.identify(path)
+                if table and identity in listed and (earlier := listed[identity].lake_table):
+                    table = table._replace(selections=earlier.selections + table.selections)
+                partition = partition_values(path / "file" if table else path, pattern.base)
+                listed[identity] = _ListedFile(path, pattern.display_path(path), partition, inode, pattern, table)
         return list(listed.values())
+
+    def _as_inputs(self, listed: list[_ListedFile]) -> list[InputFile]:
+        # A table that no settings declare must not be a way to read the files of others.
+        closed_folder = (self.context.root / "sources").resolve() if self.discovered_path else None
+        inputs = []
+        for (pattern, is_file), group in groupby(listed, lambda each: (each.pattern, not each.lake_table)):
+            files = list(group)
+            paths = [each.path for each in files]
+            for each, path in zip(files, pattern.storage.local_copies(paths) if is_file else paths, strict=True):
+                if each.lake_table:
+                    file = snapshot_input(
+                        each.lake_table, pattern.storage, each.display_path, self.context.store, closed_folder
+                    )
+                    inputs.append(replace(file, partition=each.partition))
+                else:
+                    inputs.append(InputFile(path, each.display_path, self._content(path), each.partition))
+        return inputs
 
     def _content(self, path: Path) -> FileContent:
         if not path.is_file():
@@ -277,6 +325,12 @@ def row_count(parsed: ParsedTable | None) -> int:
     import pyarrow.parquet as pq  # noqa: PLC0415
 
     return sum(pq.read_metadata(part).num_rows for part in parsed.parts) if parsed else 0
+
+
+def _read_with_lake_tables(inputs: list[InputFile], request: ReadRequest) -> ParsedTable:
+    from dmgen.formats.lakes.reader import read_with_lake_tables  # noqa: PLC0415 (only lake tables need it)
+
+    return read_with_lake_tables(inputs, request)
 
 
 def _snapshot_files(inputs: list[InputFile], store: CacheStore) -> list[InputFile] | None:

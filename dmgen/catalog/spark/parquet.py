@@ -90,7 +90,7 @@ def parquet_frame(
         from_folders = [f"{backquoted(key)} STRING" for key in partitions] if base else []
         reader = cluster.spark.read.schema(", ".join(fields + from_folders)).options(**options)
         rows = reader.parquet(*(escape_glob(file.location) for file, _ in members))
-        folders = [functions.expr(f"nullif({backquoted(key)}, 'NULL')") for key in partitions] if base else constants
+        folders = [functions.expr(backquoted(key)) for key in partitions] if base else constants
         added = [
             functions.lit(value).cast(spark_type(values.type)).alias(f"s{index}")
             for index, (value, values) in enumerate(zip(folders, partitions.values(), strict=True), len(schema))
@@ -115,6 +115,6 @@ def _partition_base(files: Sequence[ClusterFile], texts: Mapping[str, list[str |
     for number, file in enumerate(files):
         base, *folders, _ = file.location.rsplit("/", len(texts) + 1)
         # Spark decodes escapes a byte at a time.
-        found = [unquote(folder, "latin-1").replace(f"={HIVE_NULL}", "=NULL") for folder in folders]
-        bases.add(base if found == [f"{key}={values[number] or 'NULL'}" for key, values in texts.items()] else None)
+        found = [unquote(folder, "latin-1") for folder in folders]
+        bases.add(base if found == [f"{key}={values[number] or HIVE_NULL}" for key, values in texts.items()] else None)
     return bases.pop() if texts and len(bases) == 1 else None

@@ -6,8 +6,10 @@ import json
 import re
 import time
 from collections.abc import Callable
+from contextlib import suppress
 from dataclasses import dataclass, field
-from functools import partial
+from functools import cached_property, partial
+from itertools import accumulate
 from pathlib import Path
 from typing import Any, cast
 from urllib.parse import unquote
@@ -16,9 +18,10 @@ from dmgen.cache.digests import FileContent, digest
 from dmgen.catalog.access.secrets import expand_variables, mask_secrets
 from dmgen.catalog.source import BrokenSource, Source, SourceContext, SourceRows
 from dmgen.catalog.sources.discovery import format_of, is_hidden, partition_values, sort_files
-from dmgen.catalog.sources.files import InputSource, no_match_error
+from dmgen.catalog.sources.files import FileSource, InputSource, no_match_error
 from dmgen.catalog.sources.polled import cached_lookup
 from dmgen.catalog.spark.cluster import Cluster, ClusterFile, escape_glob, get_cluster
+from dmgen.catalog.spark.errors import SparkJobError
 from dmgen.errors import DmError
 from dmgen.formats.distributed.remote_file import RemoteFile
 from dmgen.formats.request import InputFile
@@ -26,6 +29,10 @@ from dmgen.settings.service import TableSettings
 
 # A catalog table with any other provider can change while its files do not.
 _FILE_PROVIDERS = ("parquet", "orc", "avro", "csv", "json")
+_CLUSTER_FORMATS = ("csv", "tsv", "json", "jsonl", "access-log", "parquet")
+_NO_CONNECTOR = re.compile(r"No FileSystem for scheme|UnsupportedFileSystemException|Class \S*FileSystem\S* not found")
+# Files below the root of a Delta table and of an Iceberg table.
+_LAKE_MARKERS = ("_delta_log/*.json", "metadata/*.metadata.json")
 
 
 def cluster_source(table_id: str, settings: TableSettings, location: str, context: SourceContext) -> Source:
@@ -40,6 +47,16 @@ def cluster_source(table_id: str, settings: TableSettings, location: str, contex
     return BrokenSource(table_id, settings, location, context, error)
 
 
+def cluster_or_store_source(here: FileSource) -> Source:
+    """Return the source for a path in an object store, in a build on Spark. `here` reads it on this machine."""
+    settings = here.settings
+    format_ = settings.format or format_of(Path(settings.path[0]))
+    if not all("://" in path for path in settings.path) or format_ not in (None, *_CLUSTER_FORMATS):
+        return here
+    cluster = ClusterFilesSource(here.id, settings, here.settings_location, here.context)
+    return ClusterOrStoreSource(here.id, settings, here.settings_location, here.context, cluster, here)
+
+
 def _cluster(source: Source) -> Cluster:
     return get_cluster(source.context.settings, source.context.store)
 
@@ -47,6 +64,10 @@ def _cluster(source: Source) -> Cluster:
 def _cached_lookup(source: Source, subject: object, lookup: Callable[[], Any]) -> Any:
     key = digest("cluster", source.context.settings.engine, subject)
     return cached_lookup(source.context, key, source.settings.max_age, lookup)
+
+
+class LakeTableError(DmError):
+    """Files on the cluster are part of a Delta or Iceberg table, so some of them may have been removed."""
 
 
 @dataclass
@@ -70,6 +91,8 @@ class ClusterFilesSource(InputSource):
             visible = {path for path in files if not any(map(is_hidden, path.parts[len(base.parts) :]))}
             if not (paths := sort_files({path for path in visible if self.settings.format or format_of(path)})):
                 raise no_match_error(self, template)
+            if (self.settings.format or "parquet") in ("parquet", "delta", "iceberg"):
+                self._reject_lake_table([files[path] for path in paths if format_of(path) == "parquet"])
             for path in paths:
                 file = files[path]
                 content = FileContent(file.size, bytes.fromhex(digest(file)))
@@ -90,6 +113,58 @@ class ClusterFilesSource(InputSource):
 
     def _list_files(self, pattern: str) -> list[ClusterFile]:
         return _cluster(self).list_files([pattern], recursive=True)
+
+    def _reject_lake_table(self, files: list[ClusterFile]) -> None:
+        """Raise an error if the first or the last of these data files is inside a lake table."""
+        for location in {file.location for file in files[:1] + files[-1:]}:
+            if _cached_lookup(self, ("in a lake table", location), partial(self._is_in_lake_table, location)):
+                message = f"The files of {self.id} are part of a Delta or Iceberg table, which has removed files too."
+                hint = 'read it from Spark\'s catalog, with database = "spark" and `table`'
+                raise LakeTableError(message, hint=hint)
+
+    def _is_in_lake_table(self, location: str) -> bool:
+        found = re.fullmatch(r"(\w+:(?://[^/]*)?)/(.*)/[^/]*", location, re.DOTALL)
+        if not found:
+            return False
+        folders = accumulate(map(escape_glob, found[2].split("/")), lambda parent, name: f"{parent}/{name}")
+        markers = ",".join(f"{folder}/{marker}" for folder in folders for marker in _LAKE_MARKERS)
+        # The cluster may not be allowed to list the folders above its files.
+        with suppress(SparkJobError):
+            return bool(_cluster(self).list_files([f"{found[1]}/{{{markers}}}"]))
+        return False
+
+
+@dataclass
+class ClusterOrStoreSource(Source):
+    """Objects that the cluster reads if it can. This machine reads lake tables, and stores unknown to Spark."""
+
+    cluster: ClusterFilesSource
+    here: FileSource
+
+    is_polled = True
+
+    def origin(self) -> str:
+        return self.here.origin()
+
+    def version(self) -> str:
+        return self._reader.version()
+
+    def rows(self) -> SourceRows:
+        return self._reader.rows()
+
+    @cached_property
+    def _reader(self) -> Source:
+        return self.cluster if _cached_lookup(self, ("reads", self.settings), self._cluster_can_read) else self.here
+
+    def _cluster_can_read(self) -> bool:
+        try:
+            return self.cluster.read_settings().format in _CLUSTER_FORMATS and bool(self.cluster.inputs())
+        except LakeTableError:
+            return False
+        except SparkJobError as error:
+            if _NO_CONNECTOR.search(error.detail):
+                return False
+            raise
 
 
 @dataclass

@@ -12,6 +12,7 @@ import pyarrow.compute as pc
 import pyarrow.parquet as pq
 
 from dmgen.catalog.databases.source import DatabaseSource
+from dmgen.catalog.services.dispatch import store_source
 from dmgen.catalog.source import Source, SourceContext
 from dmgen.catalog.sources.files import FileSource, InputSource, parsed_rows
 from dmgen.errors import suggest
@@ -24,7 +25,7 @@ from dmgen.settings.fetchers import FetchSource
 from dmgen.settings.service import table_settings
 
 # Formats that declare their column types.
-_TYPED_FORMATS = ("parquet", "arrow", "access-log")
+_TYPED_FORMATS = ("parquet", "arrow", "delta", "iceberg", "access-log")
 
 
 class FetchRequest(NamedTuple):
@@ -73,8 +74,9 @@ def fetch(source: FetchSource, request: FetchRequest, context: SourceContext, wa
             return ReceivedData(records, fields=fields)
         return ReceivedData(*reader.read_all(request.cursor.for_url(settings.overlap) if request.cursor else None))
     if settings.path:
-        table = table_settings(settings, path=settings.path)
-        return ReceivedData(FileSource(source.id, table, location, context, folder=folder))
+        table = table_settings(settings, path=settings.path, timeout=settings.timeout, max_time=settings.max_time)
+        arguments = (source.id, table, location, context, folder)
+        return ReceivedData(store_source(*arguments) or FileSource(*arguments))
     table = table_settings(settings, database=settings.database, sql=settings.sql, timeout=settings.max_time)
     since = request.cursor.for_database(settings.overlap) if request.cursor else None
     return ReceivedData(DatabaseSource(source.id, table, location, context, folder=folder, since=since))

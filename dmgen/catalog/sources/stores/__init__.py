@@ -1,0 +1,1 @@
+"""Tables whose files are in S3, Google Cloud Storage or Azure."""
