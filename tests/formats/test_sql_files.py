@@ -152,3 +152,105 @@ def test_merged_inserts_keep_their_rows_and_their_lines(project, line_end):
     assert [row["n"] for row in project.query('Table("S.d.t")')] == [1, 2, 3, 4]
     project.write("sources/S/d.sql", f"{text}INSERT INTO t VALUES(5);\n".replace("\n", line_end))
     assert "line 7 has 1 value for 2 columns" in project.query_error('Table("S.d.t")')
+
+
+@pytest.mark.parametrize(
+    ("setting", "time"),
+    [
+        ("/*!40103 SET TIME_ZONE='+00:00' */;", "07-01T01"),
+        ('SET time_zone = "-1:00";', "07-01T02"),
+        ("SET time_zone = 'Europe/London';", "07-01T00"),
+        ("/*!40103 SET TIME_ZONE='+00:00' */;\n/*!40103 SET TIME_ZONE=@OLD_TIME_ZONE */;", "06-30T23"),
+        ("-- SET TIME_ZONE='+00:00'", "06-30T23"),
+    ],
+)
+def test_mysqls_timestamps_are_in_the_zone_that_the_dump_sets(project, setting, time):
+    project.write("dmgen.toml", 'timezone = "Europe/Berlin"')
+    rows = "('2024-06-30 23:00:00', '2024-06-30 23:00:00')"
+    content = f"{setting}\nCREATE TABLE `t` (a timestamp, b datetime);\nINSERT INTO `t` VALUES {rows};"
+    project.write("sources/S/d.sql", content)
+    assert project.query('Table("S.d.t")') == [{"a": f"2024-{time}:00:00+02:00", "b": "2024-06-30T23:00:00+02:00"}]
+
+
+@pytest.mark.parametrize("zone", ["Pacific/Auckland", "America/New_York"])
+def test_infinite_times_are_later_and_earlier_than_all_others(project, zone):
+    project.write("dmgen.toml", f'timezone = "{zone}"')
+    rows = "(1, 'infinity'), (2, '-infinity'), (3, '2024-07-01 10:00:00+00')"
+    project.write("sources/S/d.sql", f"CREATE TABLE t (n int, at timestamptz);\nINSERT INTO t VALUES {rows};")
+    assert [row["n"] for row in project.query('Table("S.d.t") |> Sort(:at)')] == [2, 3, 1]
+
+
+def test_the_ways_to_write_bits_and_bytes_in_mysql(sources):
+    content = rb"""/*!40101 SET NAMES utf8mb4 */;
+CREATE TABLE `t` (flag bit(1) DEFAULT b'1', mask bit(8), data varbinary(9), name varchar(9));
+INSERT INTO `t` VALUES (_binary '\0','1',_binary '?\0','0x41'),(b'1',b'11',0xFF,0xC3A9),
+(0,1,x'',NULL),(DEFAULT,0x10,'0x41','');
+""".replace(b"?", b"\xff")
+    assert columns(dump(sources, content, "t")) == {
+        "flag": [False, True, False, True],
+        "mask": [ord("1"), 3, 1, 16],
+        "data": [b"\xff\0", b"\xff", b"", b"0x41"],
+        "name": ["0x41", "é", None, ""],
+    }
+
+
+def test_a_binary_column_that_holds_text(sources):
+    content = "CREATE TABLE `t` (title varbinary(9));\nINSERT INTO `t` VALUES ('Köln'), (0xC3A9);"
+    sources.declare('types = { title = "text" }', '"t.t"')
+    assert columns(dump(sources, content, "t")) == {"title": ["Köln", "é"]}
+
+
+def test_text_that_is_not_in_the_stated_encoding_fails_only_its_table(sources):
+    content = "SET NAMES utf8;\nINSERT INTO a VALUES ('é');\nINSERT INTO b VALUES (1);".encode("cp1252")
+    assert rows(dump(sources, content, "b")) == [(1,)]
+    assert "line 2 is not utf8 text" in sources.error(table="t.a")
+    sources.declare('encoding = "cp1252"')
+    assert rows(sources.load("t.a")) == [("é",)]
+
+
+def test_sqlites_generated_columns_and_blobs(sources):
+    content = """PRAGMA foreign_keys=OFF;
+CREATE TABLE a (n INT, twice INT AS (n * 2), data BLOB, other);
+INSERT INTO a VALUES(1,X'00ff',X'00ff');
+"""
+    assert rows(dump(sources, content, "a")) == [(1, None, b"\0\xff", "00FF")]
+
+
+@pytest.mark.parametrize("switch", ["USE `{}`;", "\\connect {}", "SET search_path = {}, pg_catalog;"])
+def test_tables_of_one_name_in_two_databases_stay_apart(sources, switch):
+    table = "\nDROP TABLE IF EXISTS users;\nCREATE TABLE users (n int);\nINSERT INTO users VALUES ({});\n"
+    content = switch.format("shop") + table.format(1) + switch.format("blog") + table.format(2)
+    assert rows(dump(sources, f"{content}INSERT INTO posts VALUES (3);", "posts")) == [(3,)]
+    assert (rows(sources.load("t.shop.users")), rows(sources.load("t.blog.users"))) == ([(1,)], [(2,)])
+
+
+def test_the_case_of_a_name_matters_only_between_two_tables(sources):
+    content = 'CREATE TABLE "Ships" (N int);\nINSERT INTO ships (n) VALUES (1);\ninsert into SHIPS values (2);'
+    assert columns(sources.read(content, 'path = "t.sql"\ntable = "sHips"', "sql")) == {"N": [1, 2]}
+
+
+def test_partitions_that_are_declared_attached_and_detached_by_hand(sources):
+    content = """CREATE TABLE whole (n int) PARTITION BY LIST (n);
+CREATE TABLE a PARTITION OF whole FOR VALUES IN (1);
+CREATE TABLE b PARTITION OF whole FOR VALUES IN (2);
+CREATE TABLE c (n int);
+INSERT INTO a VALUES (1); INSERT INTO b VALUES (2); INSERT INTO c VALUES (3);
+ALTER TABLE whole DETACH PARTITION b;
+ALTER TABLE whole ATTACH PARTITION c DEFAULT;
+"""
+    assert columns(dump(sources, content, "whole")) == {"n": [1, 3]}
+    assert rows(dump(sources, f"{content}DELETE FROM c;", "a")) == [(1,)]
+    assert "line 8 needs a database" in sources.error(table="t.whole")
+    sources.write("t.sql", f"{content}ALTER TABLE whole ATTACH PARTITION foreign_table FOR VALUES IN (4);")
+    assert "line 8 needs a database" in sources.error(table="t.whole")
+
+
+@pytest.mark.parametrize("start", ["RULE r AS ON DELETE TO a DO (", "TRIGGER t AFTER DELETE ON a BEGIN"])
+def test_a_routine_that_never_ends_is_an_error(sources, start):
+    sources.write("t.sql", f"CREATE TABLE a (n int);\nCREATE {start} SELECT 1;\nINSERT INTO a VALUES (1);")
+    assert "cut short" in sources.error(table="t.a")
+
+
+def test_raw_bytes_in_a_dump_that_states_no_encoding(sources):
+    content = "CREATE TABLE `t` (`data` blob, `name` text);\nINSERT INTO `t` VALUES ('?','Łódź');".encode()
+    assert rows(dump(sources, content.replace(b"?", b"\xff\xd8\x81"), "t")) == [(b"\xff\xd8\x81", "Łódź")]

@@ -1,14 +1,23 @@
-"""Parses the values of INSERT statements and COPY rows into strings."""
+"""Parses the values of INSERT statements and COPY rows into strings, or into bytes where they are hexadecimal."""
 
 from __future__ import annotations
 
 import re
 from collections.abc import Iterator
+from enum import Enum
 from functools import cache
 
 from dmgen.formats.sql_dumps.statements import BACKSLASH_STRING, COMMENT, PLAIN_STRING
 
-RowValues = list[str | None]
+
+class Keyword(Enum):
+    """A word that stands in place of a value."""
+
+    DEFAULT = "default"
+
+
+Value = str | bytes | int | Keyword | None
+RowValues = list[Value]
 
 _GAP = rf"\s*+(?:(?:{COMMENT})\s*+)*+"
 _OPEN = re.compile(rf"(?s){_GAP}(?:ROW{_GAP})?\(")
@@ -20,7 +29,7 @@ _NUMBER = r"[-+]?(?:[0-9]++\.?[0-9]*+|\.[0-9]++)(?:e[-+]?[0-9]++)?"
 _MAX_PLAIN_ROW_WIDTH = 500
 _CONTROLS = {"0": "\0", "b": "\b", "f": "\f", "n": "\n", "r": "\r", "t": "\t", "v": "\v", "Z": "\x1a"}
 _BACKSLASH = re.compile(r"(?s)\\(?:([0-3][0-7]{2})|u([0-9A-Fa-f]{4})|(.))|('')")
-_WORDS = {"null": None, "true": "true", "false": "false"}
+_WORDS: dict[str, Value] = {"null": None, "true": "true", "false": "false", "default": Keyword.DEFAULT}
 
 
 class NotLiteralError(Exception):
@@ -30,14 +39,14 @@ class NotLiteralError(Exception):
         self.position = position
 
 
-def parse_value_rows(text: str, position: int, mysql: bool) -> Iterator[tuple[int, RowValues]]:
-    """Yield the rows after VALUES, each with its offset."""
+def parse_value_rows(text: str, position: int, mysql: bool, as_ints: bool) -> Iterator[tuple[int, RowValues]]:
+    """Yield the rows after VALUES, each with its offset. With `as_ints`, which is slower, `1` differs from `'1'`."""
     while True:
         if not (opened := _OPEN.match(text, position)):
             raise NotLiteralError(position)
-        cells, position = parse_values(text, opened.end(), mysql)
+        cells, position = parse_values(text, opened.end(), mysql, as_ints)
         yield opened.end(), cells
-        if len(cells) <= _MAX_PLAIN_ROW_WIDTH:
+        if len(cells) <= _MAX_PLAIN_ROW_WIDTH and not as_ints:
             plain = _plain_row_pattern(len(cells)).match
             while found := plain(text, position):
                 yield found.end(1), [*found.groups()[1:]]
@@ -49,24 +58,26 @@ def parse_value_rows(text: str, position: int, mysql: bool) -> Iterator[tuple[in
         raise NotLiteralError(position)
 
 
-def parse_values(text: str, position: int, mysql: bool, depth: int = 0) -> tuple[RowValues, int]:
+def parse_values(text: str, position: int, mysql: bool, as_ints: bool = False, depth: int = 0) -> tuple[RowValues, int]:
     """Return the values up to a closing bracket, and the offset after it."""
     cells: RowValues = []
     match = _value_pattern(mysql).match
     while found := match(text, position):
-        number, prefix, string, word, function, mark = found.groups()
+        number, hexadecimal, prefix, string, word, function, mark = found.groups()
         if function:
             if depth > 4:
                 break
-            arguments, position = parse_values(text, found.end(), mysql, depth + 1)
+            arguments, position = parse_values(text, found.end(), mysql, depth=depth + 1)
             cells.append(_evaluate_function(function.lower(), arguments, position))
             if not (found := re.compile(r"\s*([,)])").match(text, position)):
                 break
             mark = found[1]
         elif string:
             cells.append(_decode_string(prefix.strip().lower(), string, mysql))
+        elif number:
+            cells.append(int(number) if as_ints and number.isdigit() and len(number) <= 20 else number)
         else:
-            cells.append(number or _WORDS[word.lower()])
+            cells.append(_WORDS[word.lower()] if word else _from_hex(hexadecimal[2:].rstrip("'")))
         position = found.end()
         if mark == ")":
             return cells, position
@@ -74,9 +85,9 @@ def parse_values(text: str, position: int, mysql: bool, depth: int = 0) -> tuple
 
 
 def parse_copy_row(line: str) -> RowValues:
-    cells: RowValues = [*line.split("\t")]
+    cells = line.split("\t")
     if "\\" not in line:
-        return cells
+        return [*cells]
     return [None if cell == "\\N" else cell and _BACKSLASH.sub(_copy_escape, cell) for cell in cells]
 
 
@@ -90,15 +101,21 @@ def _plain_row_pattern(width: int) -> re.Pattern[str]:
 @cache
 def _value_pattern(mysql: bool) -> re.Pattern[str]:
     strings = rf'{BACKSLASH_STRING}|"(?:[^"\\]++|\\.|"")*+"' if mysql else f"(?<=[Ee]){BACKSLASH_STRING}|{PLAIN_STRING}"
-    prefix = r"[nexb]?|_\w+ ?|date |timestamp "
-    literal = rf"(?:(0x[0-9a-f]*+|{_NUMBER})|({prefix})({strings})|(null|true|false)){_CAST}"
-    return re.compile(rf"(?is){_GAP}(?:{literal}{_GAP}(?=[,)])|(replace|char|chr|unistr)\()(?(5)|([,)]))")
+    prefix = r"[neb]?|_\w+ ?|date |timestamp "
+    hexadecimal = r"(?:_\w+ )?(0x[0-9a-f]*+|x'[0-9a-f]*+')"
+    literal = rf"(?:({_NUMBER})|{hexadecimal}|({prefix})({strings})|(null|true|false|default)){_CAST}"
+    functions = "replace|char|chr|unistr|unhex|decode"
+    return re.compile(rf"(?is){_GAP}(?:{literal}{_GAP}(?=[,)])|({functions})\()(?(6)|([,)]))")
 
 
-def _decode_string(prefix: str, quoted: str, mysql: bool) -> str:
+def _from_hex(digits: str) -> bytes:
+    return bytes.fromhex("0" * (len(digits) % 2) + digits)
+
+
+def _decode_string(prefix: str, quoted: str, mysql: bool) -> str | int:
     body = quoted[1:-1]
     if prefix == "b":
-        return str(int(body, 2)) if mysql and body and not body.strip("01") else body
+        return int(body, 2) if mysql and 0 < len(body) <= 64 and not body.strip("01") else body
     if (mysql or prefix == "e") and "\\" in body:
         return _BACKSLASH.sub(_mysql_escape if mysql else lambda found: "'" if found[4] else _copy_escape(found), body)
     return body.replace(quoted[0] * 2, quoted[0])
@@ -116,9 +133,13 @@ def _copy_escape(found: re.Match[str]) -> str:
     return quotes or (chr(int(octal, 8)) if octal else chr(int(code, 16)) if code else _CONTROLS.get(other, other))
 
 
-def _evaluate_function(function: str, arguments: RowValues, position: int) -> str:
-    r"""Evaluate the functions with which SQLite writes a line break: `replace('a\nb', '\n', char(10))` and `unistr`."""
-    given = [argument or "" for argument in arguments]
+def _evaluate_function(function: str, arguments: RowValues, position: int) -> str | bytes:
+    r"""Evaluate the functions with which dumps write bytes, or a line break: `replace('a\nb', '\n', char(10))`."""
+    given = [argument for argument in arguments if isinstance(argument, str)]
+    if len(given) < len(arguments):
+        raise NotLiteralError(position)
+    if (function, *given[1:]) in (("unhex",), ("decode", "hex")) and re.fullmatch("[0-9A-Fa-f]*", given[0]):
+        return _from_hex(given[0])
     if function == "replace" and len(given) == 3 and given[1] and len(given[2]) <= len(given[1]):
         return given[0].replace(given[1], given[2])
     if function == "unistr" and len(given) == 1:

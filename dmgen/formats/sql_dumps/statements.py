@@ -8,8 +8,9 @@ from functools import cache
 from typing import NamedTuple
 
 from dmgen.errors import DmError
-from dmgen.formats.blocks import MAX_RECORD_SIZE, text_blocks
+from dmgen.formats.blocks import MAX_RECORD_SIZE
 from dmgen.formats.request import InputFile, ReadRequest, quote_value
+from dmgen.formats.sql_dumps.decoding import HEAD_SIZE, dump_text
 
 PLAIN_STRING = r"'(?:[^']++|'')*+'"
 BACKSLASH_STRING = r"'(?:[^'\\]++|\\.|'')*+'"
@@ -25,15 +26,26 @@ _SQLITE = re.compile(r"(?i)^\s*(?:PRAGMA|BEGIN TRANSACTION)")
 _GAP = re.compile(rf"(?s)(?:[\s;]++|{COMMENT}|[#\\][^\n]*+|GO\b|```\w*)*+")
 _DELIMITER = re.compile(r"(?i)DELIMITER +(\S+)")
 _COPY = re.compile(r"(?is)COPY\b.*\bFROM\s+stdin\b")
-_TRIGGER = re.compile(r"(?is)CREATE\s+(?:TEMP\w*\s+)?TRIGGER\b.*\bBEGIN\b")
+_CONNECT = re.compile(r"""(?m)^\\c(?:onnect)? +(?:-reuse-previous=on "dbname='(.+)'"|"(.+)"|([^\s;]+))""")
+# mysqldump writes it in a comment that only MySQL runs.
+_SET_TIME_ZONE = re.compile(
+    r"""(?im)^[ \t]*(?:/\*!\d+ )?SET\s+(?:SESSION\s+|@@(?:SESSION\.)?)?TIME_ZONE\s*=\s*(?:['"]([-+:/\w]+))?"""
+)
+_ROUTINE = re.compile(r"(?i)CREATE\s+(?:OR\s+REPLACE\s+|TEMP\w*\s+)?(TRIGGER|RULE|FUNCTION|PROCEDURE)\b")
+_OPENS_BODY = {
+    "trigger": re.compile(r"(?is)(?!.*\bEXECUTE\s+(?:FUNCTION|PROCEDURE)\b).*\bBEGIN\b"),
+    **dict.fromkeys(("function", "procedure"), re.compile(r"(?is).*\bBEGIN\s+ATOMIC\b(?!\s+END\b)")),
+}
 _KNOWN_STATEMENT = re.compile(
     "(?i)(?:ALTER|ANALYZE|BEGIN|COMMENT|COMMIT|CREATE|DELETE|DO|DROP|END|FLUSH|GRANT|INSERT|LOCK|PRAGMA|REFRESH|REINDEX|"
-    r"REPLACE|RESET|REVOKE|SELECT|SET|START|TRUNCATE|UNLOCK|UPDATE|USE|VACUUM)\b"
+    r"REPLACE|RESET|REVOKE|SELECT|SET|START|TRUNCATE|UNLOCK|UPDATE|USE|VACUUM|"
+    r"CHANGE\s+(?:MASTER|REPLICATION)|STOP\s+(?:ALL|SLAVE|REPLICA)|SECURITY\s+LABEL|SAVEPOINT|RELEASE)\b"
 )
 _MAY_QUOTE_SQL = re.compile(r"(?is)INSERT|REPLACE|COMMENT|CREATE\b[^(]*\b(?:FUNCTION|PROCEDURE|TRIGGER|RULE|EVENT)\b")
 _HIDDEN_INSERT = re.compile(r"(?im)^[ \t]*INSERT\s+INTO\b")
 _INSERT_HEAD = re.compile(r"""(?i)INSERT INTO [\w."`]++(?: ?\([\w"`, ]++\))? VALUES(?= ?\()""")
 _DOLLAR_QUOTE = r"(?<![\w$])\$(?!\d)\w*+\$"
+_QUOTED = re.compile(rf"""(?s)(?<=\bE){BACKSLASH_STRING}|{PLAIN_STRING}|"[^"]*+"|{COMMENT}|({_DOLLAR_QUOTE}).*?\1""")
 _COPY_END = re.compile(r"(?m)^\\\.\r?$")
 
 
@@ -44,16 +56,46 @@ class DumpStatement(NamedTuple):
     line: int
     # Whether the dump is MySQL's, in whose strings a backslash is an escape.
     mysql: bool
+    # The database of psql's last `\connect`.
+    database: str = ""
+    # The zone in which MySQL's TIMESTAMP values are written, if the dump has set one.
+    time_zone: str | None = None
     # The data lines of a COPY. A long COPY arrives as several statements, and `line` is that of the first data line.
     copy_rows: str | None = None
 
 
 def split_statements(source: InputFile, request: ReadRequest) -> Iterator[DumpStatement]:
-    """Yield the statements of a dump, except for the definitions of triggers."""
-    blocks = (block.decode() for block in text_blocks(source, request))
+    """Yield the statements of a dump, except for the definitions of triggers, rules and functions."""
+    statements = _split_at_delimiters(source, request)
+    for statement in statements:
+        if not (routine := _ROUTINE.match(statement.text)):
+            yield statement if statement.copy_rows is not None else _check_statement(statement, source)
+        elif not _skip_body(routine[1].lower(), statement, statements):
+            raise DmError(f"{source.display_path} is cut short in the {routine[1].lower()} at line {statement.line}.")
+
+
+def _skip_body(kind: str, first: DumpStatement, rest: Iterator[DumpStatement]) -> bool:
+    """Consume the statements inside a routine's definition, and return whether it ends."""
+    code = without_quotes(first.text)
+    if kind == "rule":
+        depth = code.count("(") - code.count(")")
+        while depth > 0 and (action := next(rest, None)):
+            code = without_quotes(action.text)
+            depth += code.count("(") - code.count(")")
+        return depth <= 0
+    if not _OPENS_BODY[kind].match(code):
+        return True
+    return any(without_quotes(each.text).strip().upper() == "END" for each in rest)
+
+
+def _split_at_delimiters(source: InputFile, request: ReadRequest) -> Iterator[DumpStatement]:
+    blocks = dump_text(source, request)
     text, position, line = next(blocks, ""), 0, 1
-    mysql = bool(_MYSQL.search(text, 0, 1 << 16)) and not _SQLITE.match(text)
-    delimiter, in_trigger, at_end = ";", False, False
+    mysql = bool(_MYSQL.search(text, 0, HEAD_SIZE)) and not _SQLITE.match(text)
+    delimiter, at_end, database = ";", False, ""
+    # mysqldump's `--compact` writes times in UTC too, but leaves out the header that says so.
+    head = text[:HEAD_SIZE]
+    time_zone = "+00:00" if "SET @saved_cs_client" in head and "SET @OLD_" not in head else None
     path = source.display_path
 
     def advance(end: int) -> str:
@@ -71,7 +113,11 @@ def split_statements(source: InputFile, request: ReadRequest) -> Iterator[DumpSt
         return not at_end
 
     while True:
-        advance(_match_end(_GAP, text, position))
+        if len(gap := advance(_match_end(_GAP, text, position))) > 2:
+            for connect in _CONNECT.finditer(gap):
+                database = next(filter(None, connect.groups()))
+            for setting in _SET_TIME_ZONE.finditer(gap):
+                time_zone = setting[1] if "/*!" in setting[0] else time_zone
         if found := _DELIMITER.match(text, position):
             delimiter = found[1]
             advance(found.end())
@@ -86,19 +132,19 @@ def split_statements(source: InputFile, request: ReadRequest) -> Iterator[DumpSt
             if position == end:
                 return
         merged, end = _merge_inserts(text, position, end, mysql) if delimiter == ";" else (text[position:end], end)
-        statement = DumpStatement(merged, line, mysql)
+        if found := _SET_TIME_ZONE.match(merged):
+            time_zone = found[1]
+        statement = DumpStatement(merged, line, mysql, database, time_zone)
         advance(min(end + len(delimiter), len(text)))
-        if in_trigger or (delimiter == ";" and _TRIGGER.match(statement.text)):
-            in_trigger = statement.text.strip().upper() != "END" and not statement.text.rstrip().endswith("$")
-        elif _COPY.match(statement.text):
+        if _COPY.match(statement.text):
             advance(text.find("\n", position) + 1 or len(text))
             while not (found := _COPY_END.search(text, position)):
                 yield statement._replace(line=line, copy_rows=advance(len(text)))
                 if not read_more():
                     raise DmError(f"{path} is cut short in the rows of the COPY at line {statement.line}.")
             yield statement._replace(line=line, copy_rows=advance(found.start()))
-        else:
-            yield _check_statement(statement, source)
+        elif delimiter == ";" or not _ROUTINE.match(merged):
+            yield statement
 
 
 def _merge_inserts(text: str, start: int, end: int, mysql: bool) -> tuple[str, int]:
@@ -123,6 +169,11 @@ def _check_statement(statement: DumpStatement, source: InputFile) -> DumpStateme
         cause = f"{source.display_path}, line {statement.line} is not a statement of a dump: {quote_value(text)}."
         raise DmError(cause, hint="look for stray text or a missing semicolon; a dump is read, never run")
     return statement
+
+
+def without_quotes(text: str) -> str:
+    """Blank out strings, quoted names and comments, so that a search finds only keywords."""
+    return _QUOTED.sub(" ", text)
 
 
 def unquote_identifier(name: str) -> str:
