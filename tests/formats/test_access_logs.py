@@ -186,3 +186,100 @@ def test_random_hits_are_read_back(sources, seed):
         changes = {"time": time, "url": url, "path": url, "status": status, "bytes": size}
         expected.append(HIT | changes | {"referrer": referrer, "agent": agent})
     assert hits(sources, "".join(lines)) == expected
+
+
+def caddy_line(logger="http.log.access.log0", **request):
+    return json.dumps(CADDY | {"logger": logger, "request": request | {"method": "GET", "uri": "/"}}) + "\n"
+
+
+@pytest.mark.parametrize(
+    ("request_fields", "address"),
+    [
+        ({"remote_addr": "192.0.2.1:5050"}, "192.0.2.1"),
+        ({"remote_addr": "[2001:db8::7]:5050"}, "2001:db8::7"),
+        ({"remote_ip": "2001:db8::7:5050", "remote_port": "1"}, "2001:db8::7:5050"),
+        ({"remote_ip": "10.0.0.1", "client_ip": "192.0.2.1"}, "192.0.2.1"),
+        ({"client_ip": "192.0.2.1", "remote_ip": "10.0.0.1"}, "192.0.2.1"),
+    ],
+)
+def test_caddys_address_is_the_visitors_without_a_port(sources, request_fields, address):
+    content = caddy_line(**request_fields) + caddy_line(remote_ip="::1")
+    assert [hit["address"] for hit in hits(sources, content)] == [address, "::1"]
+
+
+def test_a_request_that_caddy_also_logs_as_an_error_is_one_hit(sources):
+    assert len(hits(sources, caddy_line("http.log.error.log0") + caddy_line())) == 1
+
+
+@pytest.mark.parametrize("start", ["192.0.2.1, 10.0.0.1", "192.0.2.1:80, 10.0.0.1, ::1", "192.0.2.1,10.0.0.1"])
+def test_a_list_of_proxies_in_place_of_the_address(sources, start):
+    assert hits(sources, f"{LINE}\n{LINE.replace('192.0.2.1', start)}\n") == [HIT, HIT]
+
+
+@pytest.mark.parametrize("seed", range(4))
+def test_unquoted_lists_anywhere_in_a_declared_format(sources, seed):
+    rng = random.Random(seed)
+    items = {
+        "http_x_forwarded_for": ["198.51.100.1", "2001:db8::", "unknown"],
+        "upstream_addr": ["10.0.0.1:80", "unix:/run/app.sock", "[::1]:80"],
+        "upstream_status": ["502", "200", "-"],
+        "upstream_response_time": ["0.250", "1.001", "-"],
+    }
+    order, lines, expected = rng.sample([*items, "line"], 5), [], []
+    for _ in range(200):
+        chosen = {name: rng.choices(values, k=rng.randint(1, 4)) for name, values in items.items()}
+        texts = {name: rng.choice([", ", " : "]).join(values) for name, values in chosen.items()}
+        lines.append(" ".join(texts.get(name, LINE) for name in order) + "\n")
+        times = [D(each) for each in chosen["upstream_response_time"] if each != "-"]
+        texts = {name: None if text == "-" else text for name, text in texts.items()}
+        expected.append(HIT | texts | {"upstream_response_time": sum(times) if times else None})
+    log_format = " ".join(NGINX if name == "line" else f"${name}" for name in order)
+    assert hits(sources, "".join(lines), f"log_format = {json.dumps(log_format)}") == expected
+
+
+def test_a_forwarded_address_that_ends_in_a_comma(sources):
+    settings = f"log_format = '{NGINX} $http_x_forwarded_for $request_length'"
+    assert hits(sources, f"{LINE} ::1, 7\n", settings) == [HIT | {"http_x_forwarded_for": "::1,", "request_length": 7}]
+
+
+BALANCED = (
+    "2017-07-04T12:30:00.000000Z shop 192.0.2.1:2817 10.0.0.1:80 0.001 0.200 0.049 200 200 34 512"
+    ' "GET https://example.org:443/a?b=1 HTTP/2.0"'
+)
+TLS = ' "Agent 1.0" ECDHE-RSA-AES128-GCM-SHA256 TLSv1.2'
+TRACE = ' arn:aws:elasticloadbalancing:eu-west-1:1:targetgroup/a/1 "Root=1-2-3"'
+RULES = ' "example.org" "-" 0 2017-07-04T12:29:59.750000Z "waf,forward"'
+
+
+@pytest.mark.parametrize(
+    "line",
+    [
+        BALANCED,
+        BALANCED + TLS,
+        f"h2 {BALANCED}{TLS}{TRACE}",
+        f"https {BALANCED}{TLS}{TRACE}{RULES}",
+        f'h2 {BALANCED}{TLS}{TRACE}{RULES} "-" "-" "10.0.0.1:80 10.0.0.2:80" "200 200" "-" "-" TID_1 "-" "-" "-"',
+    ],
+    ids=range(5),
+)
+def test_aws_load_balancers_need_no_setting(sources, line):
+    answer = "10.0.0.1:80 0.001 0.200 0.049 200 200"
+    changes = [
+        (answer, "- -1 -1 -1 503 -"),
+        (answer, "10.0.0.1:80 0.001 -1 -1 504 -"),
+        ("192.0.2.1", "2001:db8::7"),
+        ("192.0.2.1", "[2001:db8::7]"),
+        ("GET https://example.org:443/a?b=1 HTTP/2.0", "- - - "),
+    ]
+    table = sources.read("".join(f"{line.replace(*change)}\n" for change in [*changes, ("", "")]), extension="log")
+    found = columns(table)
+    assert table.notes == ()
+    assert found["address"] == ["192.0.2.1"] * 2 + ["2001:db8::7"] * 2 + ["192.0.2.1"] * 2
+    assert found["status"] == [503, 504, 200, 200, 200, 200]
+    assert found["target_status_code"] == [None, None, 200, 200, 200, 200]
+    assert found["duration"] == [None, None] + [D("0.25")] * 4
+    assert found["request_processing_time"] == [None] + [D("0.001")] * 5
+    assert found["path"] == ["/a"] * 4 + [None, "/a"]
+    assert (found["time"][-1], found["bytes"][-1], found["received_bytes"][-1]) == (HIT["time"], 512, 34)
+    assert found["agent"][-1] == ("Agent 1.0" if TLS in line else None)
+    assert found.get("actions_executed", [None])[-1] == ("waf,forward" if RULES in line else None)

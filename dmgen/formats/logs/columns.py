@@ -7,6 +7,7 @@ from __future__ import annotations
 
 import re
 from collections.abc import Callable, Iterable, Mapping
+from functools import reduce
 
 import numpy as np
 import pyarrow as pa
@@ -16,6 +17,7 @@ from dmgen.formats.arrays import (
     IntArray,
     Mask,
     byte_lengths,
+    filter_by,
     from_numpy,
     matches,
     null_where,
@@ -34,6 +36,7 @@ from dmgen.formats.inference.dates import (
     parse_timestamps,
 )
 from dmgen.formats.logs.layouts import CUSTOM_TIME, DURATION_MS, DURATION_US, TIME_FIELDS, W3C_TIME, LogLayout
+from dmgen.formats.logs.load_balancers import PROCESSING_TIMES
 from dmgen.formats.logs.scanner import Spans
 from dmgen.formats.names import LOG_COLUMNS
 from dmgen.formats.parsed_table import ParsedTable
@@ -52,9 +55,14 @@ _OTHER_FIELDS = ("remote_addr", "ident", "body_bytes_sent", "duration")
 _CONSUMED_FIELDS = {*_TEXT_FIELDS.values(), *TIME_FIELDS, *_REQUEST_FIELDS, *_OTHER_FIELDS, *_STANDARD_COLUMNS}
 _INTEGER_FIELD = re.compile(
     "bytes_sent|bytes_transferred|request_length|(server|remote)_port|pid|connection(_requests)?|sc_(sub|win32_)status"
+    "|received_bytes|target_status_code"
 )
-_DURATION_FIELD = re.compile("request_time|upstream_(response|connect|header)_time|time_to_first_byte")
+_DURATION_FIELD = re.compile(
+    "request_time|upstream_(response|connect|header)_time|time_to_first_byte|" + "|".join(PROCESSING_TIMES)
+)
 _IP_ADDRESS = r"[0-9]{1,3}(?:\.[0-9]{1,3}){3}|[0-9A-Fa-f]*:[0-9A-Fa-f:.]+"
+# An address with a port, in brackets, or at the start of a list. One of the three groups has the address.
+_DECORATED_ADDRESS = r"(?:\[([^]]+)\](?::[0-9]+)?|([0-9]+(?:\.[0-9]+){3}):[0-9]+)(?: ?,.*)?|([^ ,]+) ?,.*"
 
 _ESCAPE = re.compile(rb'\\(?:x([2-6][0-9A-Fa-f]|7[0-9A-Ea-e]|[89A-Fa-f][0-9A-Fa-f])|(["\\]))')
 _LOCAL_TIME = date_pattern("%d/%b/%Y:%H:%M:%S %z")
@@ -65,7 +73,7 @@ def log_schema(fields: Iterable[str]) -> pa.Schema:
     """Return the standard columns, followed by one column for each other field."""
     columns = dict(_STANDARD_COLUMNS)
     for field in fields:
-        if field in _UNITS_PER_SECOND:
+        if field in _UNITS_PER_SECOND or field == PROCESSING_TIMES[0]:
             columns["duration"] = _DURATION_TYPE
         if field not in _CONSUMED_FIELDS and _UNITS_PER_SECOND.get(field, 1) == 1:
             other_type = _DURATION_TYPE if _DURATION_FIELD.fullmatch(field) else _DICTIONARY_STRING
@@ -88,7 +96,14 @@ def to_hits(
     unescape = unescape and not layout.w3c
     columns = {name: _dictionary_column(fields[key], unescape) for name, key in _TEXT_FIELDS.items() if key in fields}
     if "remote_addr" in fields:
-        columns["address"] = _string_column(fields["remote_addr"], unescape)
+        columns["address"] = _client_addresses(_string_column(fields["remote_addr"], unescape), layout)
+    if layout.load_balancer:
+        # A TCP listener's request is `- - - `.
+        block, starts, ends = fields["request"]
+        fields = {
+            **fields,
+            "request": Spans(block, starts, np.where(block.starts_with(b"- - -", starts), starts, ends)),
+        }
     columns |= _request_columns(fields, unescape)
     all_valid = np.ones(count, np.bool_)
 
@@ -114,12 +129,29 @@ def to_hits(
                 columns[extra.name] = _dictionary_column(spans, unescape)
             else:
                 add(extra.name, _parse_durations(spans, 1) if extra.type == _DURATION_TYPE else _parse_integers(spans))
+    if not duration_field and all(phase in columns for phase in PROCESSING_TIMES):
+        columns["duration"] = reduce(pc.add, (columns[phase] for phase in PROCESSING_TIMES)).cast(
+            _DURATION_TYPE, safe=False
+        )
     if layout.w3c and "agent" in columns:
         columns["agent"] = _map_dictionary(columns["agent"], lambda ua: pc.replace_substring_regex(ua, r"\+|%20", " "))
     if layout.rest != "nothing":
         all_valid &= _is_plausible(columns, fields, layout)
     arrays = [columns.get(each.name) or pa.nulls(count, each.type) for each in schema]
     return pa.RecordBatch.from_arrays(arrays, schema=schema), all_valid
+
+
+def _client_addresses(addresses: pa.Array, layout: LogLayout) -> pa.Array:
+    """Remove the port, which differs for each connection of one visitor, and the proxies that follow in a list."""
+    if layout.load_balancer:
+        return pc.replace_substring_regex(addresses, r"^\[?(.*?)\]?:[0-9]+$", r"\1")
+    data = string_bytes(addresses)
+    if not ((data == ord(":")) | (data == ord(","))).any():
+        return addresses
+    if not (is_decorated := matches(addresses, _DECORATED_ADDRESS)).any():
+        return addresses
+    bare = pc.replace_substring_regex(filter_by(addresses, is_decorated), f"^(?:{_DECORATED_ADDRESS})$", r"\1\2\3")
+    return pc.replace_with_mask(addresses, from_numpy(is_decorated), bare)
 
 
 def _request_columns(fields: Mapping[str, Spans], unescape: bool) -> dict[str, pa.Array]:
@@ -205,7 +237,10 @@ def _parse_statuses(spans: Spans) -> tuple[pa.Array, Mask]:
 
 
 def _parse_durations(spans: Spans, per_second: int) -> tuple[pa.Array, Mask]:
-    """Parse durations as seconds. nginx lists one for each upstream server that it tried, and these are summed."""
+    """Parse durations as seconds. nginx lists one for each upstream server that it tried, and these are summed.
+
+    A `-` or a `-1` says that there is none.
+    """
     column = _dictionary_column(spans, unescape=False)
     listed = pc.split_pattern_regex(column.dictionary, " ?[,:] ")
     items, list_indexes = listed.flatten(), to_ints(pc.list_parent_indices(listed))
@@ -213,8 +248,9 @@ def _parse_durations(spans: Spans, per_second: int) -> tuple[pa.Array, Mask]:
     to_microseconds = from_numpy(np.array([SECOND / per_second]))[0]
     scaled = pc.multiply(null_where(items, ~is_number).cast(pa.float64()), to_microseconds)
     totals = np.bincount(list_indexes, to_ints(pc.round(scaled, 0).cast(pa.int64(), safe=False)), len(listed))
-    valid = (np.bincount(list_indexes, ~is_number & ~matches(items, "-"), len(listed)) == 0) & (totals < 1e17)
-    totals = from_numpy(np.where(valid, totals, 0).astype(np.int64)).cast(pa.string())
+    valid = (np.bincount(list_indexes, ~is_number & ~matches(items, "-1?"), len(listed)) == 0) & (totals < 1e17)
+    has_number = np.bincount(list_indexes, is_number, len(listed)) > 0
+    totals = from_numpy(np.where(valid, totals, 0).astype(np.int64), has_number).cast(pa.string())
     values = totals.cast(pa.decimal128(_DURATION_TYPE.precision, 0)).view(_DURATION_TYPE).take(column.indices)
     return values, to_mask(from_numpy(valid).take(column.indices)) | to_mask(column.is_null())
 

@@ -37,6 +37,7 @@ _DECODER = json.JSONDecoder(parse_int=str, parse_float=str, strict=False)
 _KNOWN_FIELDS = {*_ALIASES, DURATION_NS}
 # In characters. No server nests a field this deeply, and a malicious line could overflow the stack.
 _MAX_PATH_LENGTH = 200
+_OTHER_CADDY_LOGGER = re.compile(r"http\.(?!log\.access)")
 _GROUPING_FIELDS = {"request", "request_uri", "request_method", "uri", "body_bytes_sent", "request_time", DURATION_MS}
 
 
@@ -49,6 +50,13 @@ def parse_json_line(line: bytes | bytearray, declared: Mapping[str, str]) -> dic
         return {}
     if "response_code" in record and "request_time" in fields:
         fields[DURATION_MS] = fields.pop("request_time")
+    if fields and isinstance(request := record.get("request"), dict):
+        # Caddy's other loggers repeat a request that its access log has too.
+        if _OTHER_CADDY_LOGGER.match(fields.get("logger", "")):
+            return {}
+        # Behind a trusted proxy, `remote_ip` is the proxy's.
+        if (client := request.get("client_ip")) and isinstance(client, str):
+            fields["remote_addr"] = client
     is_hit = "time_iso8601" in fields and fields.keys() & {"request", "request_uri", "uri", "status"}
     return fields if is_hit else {}
 

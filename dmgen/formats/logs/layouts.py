@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import re
+from collections.abc import Container
 from typing import NamedTuple
 
 from dmgen.errors import DmError
@@ -60,6 +61,8 @@ _W3C = {
     "cs-host": "host",
     "s-port": "server_port",
 }
+# Proxies add to the first kind, and nginx has a value of the second for each server that it tried.
+_LIST_FIELD = re.compile(r"\w*forwarded\w*|upstream_\w+")
 _NGINX_FIELD = r"\$\{(\w+)\}|\$(\w+)"
 _APACHE_FIELD = r"%[<>!\d,]*(?:\{([^}]*)\})?[<>]?([A-Za-z])"
 
@@ -72,6 +75,8 @@ class LayoutField(NamedTuple):
     after: str
     # Separator characters that the field itself contains, such as the space in a time.
     inner: str = ""
+    # Whether it may be a list such as `a, b : c`, whose spaces do not end it.
+    is_list: bool = False
 
 
 class LogLayout(NamedTuple):
@@ -87,6 +92,12 @@ class LogLayout(NamedTuple):
     date_format: str = ""
     # Whether it comes from a `#Fields` line.
     w3c: bool = False
+    # Whether it is an AWS load balancer's, in which a port follows every address, even IPv6 without brackets.
+    load_balancer: bool = False
+
+    def with_lists(self, names: Container[str]) -> LogLayout:
+        """Return the layout in which these fields, and no others, may be lists."""
+        return self._replace(parts=tuple(part._replace(is_list=part.name in names) for part in self.parts))
 
     @property
     def field_names(self) -> list[str]:
@@ -122,7 +133,7 @@ def parse_log_format(notation: str) -> LogLayout:
     if time_field == CUSTOM_TIME and (problem := date_pattern_error(date_format)):
         raise DmError(f"The time format `{date_format}` in `log_format` {problem.message}.", hint=problem.hint)
     named = tuple(part._replace(name=name) for part, name in zip(parts, names, strict=True))
-    return LogLayout(prefix, named, date_format=date_format)
+    return LogLayout(prefix, named, date_format=date_format).with_lists([*filter(_LIST_FIELD.fullmatch, names)])
 
 
 def w3c_layout(fields: str, separator: str) -> LogLayout:
@@ -139,8 +150,11 @@ def default_layouts() -> list[LogLayout]:
     common = '$remote_addr $ident $remote_user [$time_local] "$request" $status $body_bytes_sent'
     endings = {' "$http_referer" "$http_user_agent"': "anything", "": "bare"}
     starts = (("", False), ("$host ", False), ("", True))
+    # Behind a proxy, many servers log X-Forwarded-For in place of the address.
     return [
-        parse_log_format(start + common + ending)._replace(rest=rest, loose=loose)
+        parse_log_format(start + common + ending)
+        ._replace(rest=rest, loose=loose)
+        .with_lists(["remote_addr"] if loose else [])
         for start, loose in starts
         for ending, rest in endings.items()
     ]

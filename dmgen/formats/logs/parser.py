@@ -16,6 +16,7 @@ from dmgen.formats.arrays import ByteArray, IntArray, Mask, from_numpy
 from dmgen.formats.logs.columns import to_hits
 from dmgen.formats.logs.json_lines import declared_keys, parse_json_line, scan_json
 from dmgen.formats.logs.layouts import LogLayout, default_layouts, parse_log_format, w3c_layout
+from dmgen.formats.logs.load_balancers import load_balancer_fields, load_balancer_layouts
 from dmgen.formats.logs.scanner import LogBlock, Spans, scan_fields
 
 _DEFAULT_LAYOUTS = default_layouts()
@@ -49,7 +50,7 @@ class LogParser:
         json_lines = (line for line in lines if line.startswith(b"{"))
         fields = [field for line in json_lines for field in parse_json_line(line, self._declared_json_keys)]
         starts_with_host = lines and re.match(rb"\S*[A-Za-z]\S* \S+ \S+ \S+ \[", lines[0])
-        return ["host"] if starts_with_host else fields
+        return ["host"] if starts_with_host else fields or load_balancer_fields(lines)
 
     def parse(self, block: LogBlock, directive: str, schema: pa.Schema) -> ParsedLines:
         """Parse a block. `directive` is the `#Fields` line that applies at its start."""
@@ -63,7 +64,7 @@ class LogParser:
                 found.append((rows[valid], batch if valid.all() else batch.filter(from_numpy(valid))))
                 pending[rows[valid]] = False
 
-        for layout, applies in self._layouts(lines, first, directive):
+        for layout, applies in self._layouts(lines, first, directive, schema):
             if len(rows := np.flatnonzero(pending & applies)):
                 matched, fields = scan_fields(lines if len(rows) == len(first) else lines.where(rows), layout)
                 if len(matched):
@@ -77,10 +78,14 @@ class LogParser:
             hits = hits.take(from_numpy(np.argsort(np.concatenate([rows for rows, _ in found]))))
         return ParsedLines(hits, len(first), np.flatnonzero(pending))
 
-    def _layouts(self, lines: Spans, first: ByteArray, directive: str) -> Iterator[tuple[LogLayout, Mask]]:
+    def _layouts(
+        self, lines: Spans, first: ByteArray, directive: str, schema: pa.Schema
+    ) -> Iterator[tuple[LogLayout, Mask]]:
         """Yield each layout to try, with a mask of the lines that it may apply to. `first` has their first bytes."""
         if self._declared_layout:
-            yield self._declared_layout, np.ones(len(first), np.bool_)
+            # A client's own X-Forwarded-For may end in a comma, and then only looks like a list.
+            for layout in dict.fromkeys([self._declared_layout, self._declared_layout.with_lists(())]):
+                yield layout, np.ones(len(first), np.bool_)
         if self.log_format:
             return
         changes = {-1: directive}
@@ -93,7 +98,7 @@ class LogParser:
         for fields, applies in sections.items():
             for separator in " \t" if fields else "":
                 yield w3c_layout(fields, separator), applies
-        for layout in _DEFAULT_LAYOUTS:
+        for layout in (*load_balancer_layouts(schema.names), *_DEFAULT_LAYOUTS):
             yield layout, first != ord("{")
 
     @cached_property

@@ -18,6 +18,7 @@ _QUOTE, _BACKSLASH, _SPACE = b'"\\ '
 # A 64-bit word that is read at any byte of a bitmap has at least this many usable bits after shifting.
 _WORD_BITS = 56
 _SHORT_FIELD = 8 * _WORD_BITS
+_MAX_LIST_LENGTH = 1000
 
 
 class LogBlock:
@@ -179,4 +180,17 @@ def _field_end(block: LogBlock, cursor: IntArray, limit: IntArray, part: LayoutF
     found = block.find_next(after[at], cursor + at)
     for _ in range(part.inner.encode().count(after[at])):
         found = block.find_next(after[at], found + 1)
-    return found - at
+    return _list_end(block, found, limit) if part.is_list and after[at] == _SPACE else found - at
+
+
+def _list_end(block: LogBlock, ends: IntArray, limit: IntArray) -> IntArray:
+    """Move each end, which is at a space, past the further items of a list. They follow `, ` or ` : `."""
+    rows = np.arange(len(ends))
+    for _ in range(_MAX_LIST_LENGTH):
+        at = ends[rows]
+        is_separator = block.starts_with(b" : ", at) | block.starts_with(b" , ", at)
+        continues = (is_separator | (block.array[at - 1] == ord(","))) & (at < limit[rows])
+        if not len(rows := rows[continues]):
+            break
+        ends[rows] = block.find_next(_SPACE, (at + np.where(is_separator, 3, 1))[continues])
+    return ends
