@@ -6,13 +6,17 @@ from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from itertools import islice
 from pathlib import Path
+from typing import NamedTuple
 
+import numpy as np
 import pyarrow as pa
 import pyarrow.parquet as pq
 
 from dmgen.errors import DmError
-from dmgen.formats.arrays import matches, string_array
-from dmgen.formats.names import INT96_ZONE, unique_column_names
+from dmgen.formats.arrays import from_numpy, matches, string_array
+from dmgen.formats.arrow_types import stored_type, to_stored
+from dmgen.formats.names import INT96_ZONE, WRITTEN_GRAIN, unique_column_names
+from dmgen.formats.pandas_metadata import Period, RangeIndex, periods, range_index
 from dmgen.formats.parallel import map_in_order
 from dmgen.formats.parsed_table import ParsedTable, write_empty_part, write_part
 from dmgen.formats.request import InputFile, ReadRequest
@@ -21,9 +25,15 @@ _PART_SIZE = 32 << 20
 _PARTITION_TYPES = {"-?(?:0|[1-9][0-9]{0,17})": pa.int64(), "[0-9]{4}-[0-9]{2}-[0-9]{2}": pa.date32()}
 
 
+class _FileRows(NamedTuple):
+    schema: pa.Schema
+    batches: Iterable[pa.RecordBatch]
+
+
 def read_parquet(inputs: list[InputFile], request: ReadRequest) -> ParsedTable:
     """Read Parquet files as one table. They are used in place if possible, and otherwise copied to one schema."""
-    schemas = [read_footer(source)[0] for source in inputs]
+    footers = [*map(read_footer, inputs)]
+    schemas = [schema for schema, _ in footers]
     if can_read_in_place(inputs, schemas):
         return ParsedTable(schemas[0], tuple(source.path for source in inputs))
 
@@ -31,14 +41,21 @@ def read_parquet(inputs: list[InputFile], request: ReadRequest) -> ParsedTable:
         with _reporting_errors(source, "Parquet"), source.path.open("rb") as file:
             yield from pq.ParquetFile(file, coerce_int96_timestamp_unit="us").iter_batches()
 
-    return _concatenate(inputs, schemas, map(batches, inputs), request)
+    files = [_with_index(schema, batches(source), rows) for source, (schema, rows) in zip(inputs, footers, strict=True)]
+    return _concatenate(inputs, files, request)
 
 
 def can_read_in_place(inputs: list[InputFile], schemas: list[pa.Schema]) -> bool:
     """Return whether the files share one schema with valid column names, and have no partition columns."""
     first = schemas[0]
     agree = all(schema == first for schema in schemas) and first.names == unique_column_names(first.names)
-    return agree and bool(first.names) and not any(source.partition for source in inputs)
+    is_plain = not any(source.partition for source in inputs) and not any(map(needs_decoding, schemas))
+    return agree and bool(first.names) and is_plain
+
+
+def needs_decoding(schema: pa.Schema) -> bool:
+    """Return whether a Parquet file has a range index, periods or intervals, which only this module reads rightly."""
+    return bool(range_index(schema)) or any(periods(schema)) or any(map(pa.types.is_interval, schema.types))
 
 
 def read_footer(source: InputFile) -> tuple[pa.Schema, int]:
@@ -47,7 +64,13 @@ def read_footer(source: InputFile) -> tuple[pa.Schema, int]:
         # Parquet has no timestamps in seconds, so that unit marks the INT96 columns.
         opened = pq.ParquetFile(file, coerce_int96_timestamp_unit="s")
         _decode_names(opened.schema_arrow)
-        return pa.schema(map(_with_int96_in_utc, opened.schema_arrow)), opened.metadata.num_rows
+        leaves = (opened.schema.column(index) for index in range(len(opened.schema)))
+        intervals = {leaf.path for leaf in leaves if leaf.converted_type == "INTERVAL"}
+        fields = (
+            field.with_type(pa.month_day_nano_interval()) if field.name in intervals else _with_int96_in_utc(field)
+            for field in opened.schema_arrow
+        )
+        return pa.schema(fields, opened.schema_arrow.metadata), opened.metadata.num_rows
 
 
 def read_arrow(inputs: list[InputFile], request: ReadRequest) -> ParsedTable:
@@ -66,20 +89,23 @@ def read_arrow(inputs: list[InputFile], request: ReadRequest) -> ParsedTable:
                 batch.validate(full=True)
                 yield batch
 
-    schemas = [next(schema_then_batches(source)) for source in inputs]
-    streams = (islice(schema_then_batches(source), 1, None) for source in inputs)
-    return _concatenate(inputs, schemas, streams, request)
+    def read(source: InputFile) -> _FileRows:
+        schema = next(schema_then_batches(source))
+        rows = sum(map(len, islice(schema_then_batches(source), 1, None))) if range_index(schema) else 0
+        return _with_index(schema, islice(schema_then_batches(source), 1, None), rows)
+
+    return _concatenate(inputs, [*map(read, inputs)], request)
 
 
 def store_batches(schema: pa.Schema, batches: Iterable[pa.RecordBatch], request: ReadRequest) -> ParsedTable:
     """Write record batches to the cache as Parquet. Their columns must be those of `schema`, in its order."""
     if not schema.names:
         raise DmError(f"{request.table_id} has no columns.")
-    target = normalize_schema(schema)
+    target, frequencies = normalize_schema(schema), periods(schema)
 
     def write(group: list[pa.RecordBatch]) -> Path:
-        renamed = [batch.rename_columns(target.names).cast(target) for batch in group]
-        return write_part(pa.Table.from_batches(renamed), request.store)
+        converted = [_normalize_batch(batch, target, frequencies) for batch in group]
+        return write_part(pa.Table.from_batches(converted), request.store)
 
     try:
         parts = tuple(map_in_order(write, _group_into_parts(batches, request)))
@@ -90,7 +116,12 @@ def store_batches(schema: pa.Schema, batches: Iterable[pa.RecordBatch], request:
 
 def normalize_schema(schema: pa.Schema) -> pa.Schema:
     """Return the schema with unique column names, and with the types that dmgen stores."""
-    return pa.schema(zip(unique_column_names(schema.names), map(_normalize_type, schema.types), strict=True))
+    fields = []
+    for name, field, period in zip(unique_column_names(schema.names), schema, periods(schema), strict=True):
+        grain = period.grain if period else (field.metadata or {}).get(WRITTEN_GRAIN)
+        type_ = period.type if period else stored_type(field.type)
+        fields.append(pa.field(name, type_, metadata={WRITTEN_GRAIN: grain} if grain else None))
+    return pa.schema(fields)
 
 
 def unify_schemas(inputs: list[InputFile], normalized: list[pa.Schema]) -> tuple[ParsedTable, dict[str, pa.Array]]:
@@ -119,17 +150,42 @@ def _sparse_columns(whole: pa.Schema, inputs: list[InputFile], normalized: list[
     return tuple(field.name for field in whole if not is_shared(field))
 
 
-def _concatenate(
-    inputs: list[InputFile], schemas: list[pa.Schema], streams: Iterable[Iterable[pa.RecordBatch]], request: ReadRequest
-) -> ParsedTable:
-    normalized = [*map(normalize_schema, schemas)]
+def _with_index(schema: pa.Schema, batches: Iterable[pa.RecordBatch], row_count: int) -> _FileRows:
+    """Add a file's range index as its last column, which is where pandas puts any other index."""
+
+    def indexed(index: RangeIndex) -> Iterator[pa.RecordBatch]:
+        rest = index.values
+        for batch in batches:
+            values = rest.start + rest.step * np.arange(len(batch), dtype=np.int64)
+            yield batch.append_column(index.name, from_numpy(values))
+            rest = rest[len(batch) :]
+
+    # A file that holds only some of a data frame's rows may still have the metadata of them all.
+    if (index := range_index(schema)) and len(index.values) == row_count:
+        return _FileRows(schema.append(pa.field(index.name, pa.int64())), indexed(index))
+    return _FileRows(schema, batches)
+
+
+def _normalize_batch(batch: pa.RecordBatch, target: pa.Schema, frequencies: list[Period | None]) -> pa.RecordBatch:
+    columns = [
+        period.starts(to_stored(column, pa.int64())) if period else to_stored(column, type_)
+        for column, type_, period in zip(batch.columns, target.types, frequencies, strict=True)
+    ]
+    return pa.RecordBatch.from_arrays(columns, schema=target)
+
+
+def _concatenate(inputs: list[InputFile], files: list[_FileRows], request: ReadRequest) -> ParsedTable:
+    normalized = [normalize_schema(file.schema) for file in files]
     table, partitions = unify_schemas(inputs, normalized)
     stored = [field for field in table.schema if field.name not in partitions]
 
     def batches() -> Iterator[pa.RecordBatch]:
-        for index, stream in enumerate(streams):
-            for batch in stream:
-                given = dict(zip(normalized[index].names, batch.columns, strict=True))
+        for index, file in enumerate(files):
+            target, frequencies = normalized[index], periods(file.schema)
+            is_encoded = needs_decoding(file.schema)
+            for batch in file.batches:
+                converted = _normalize_batch(batch, target, frequencies) if is_encoded else batch
+                given = dict(zip(target.names, converted.columns, strict=True))
                 columns = [given.get(each.name) or pa.nulls(len(batch), each.type) for each in stored]
                 added = [pa.repeat(values[index], len(batch)) for values in partitions.values()]
                 yield pa.RecordBatch.from_arrays([*columns, *added], names=table.schema.names)
@@ -146,15 +202,6 @@ def _partition_values(values: list[str | None]) -> pa.Array:
             except pa.ArrowInvalid:
                 break
     return array
-
-
-def _normalize_type(given: pa.DataType) -> pa.DataType:
-    """Drop the encodings that can differ between batches. Parquet encodes the values again anyway."""
-    if pa.types.is_dictionary(given):
-        return _normalize_type(given.value_type)
-    if pa.types.is_timestamp(given) and given.tz:
-        return pa.timestamp(given.unit, "UTC")
-    return pa.string() if pa.types.is_string_view(given) or pa.types.is_large_string(given) else given
 
 
 def _with_int96_in_utc(field: pa.Field) -> pa.Field:
@@ -195,4 +242,7 @@ def _reporting_errors(source: InputFile, kind: str) -> Iterator[None]:
         yield
     except (pa.ArrowException, OSError, UnicodeDecodeError) as error:
         cause = str(error).partition("\n")[0].rstrip(".")
+        if isinstance(error, pa.ArrowNotImplementedError):
+            hint = "write the file again with a more common type for that column"
+            raise DmError(f"{source.display_path} uses a feature that Arrow lacks: {cause}.", hint=hint) from None
         raise DmError(f"{source.display_path} is not a valid {kind} file: {cause}.") from None
