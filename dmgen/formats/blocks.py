@@ -21,11 +21,10 @@ _ENCODINGS = (
     *(f"cp{page}" for page in (*range(1250, 1258), 866, 874, 932, 949)),
     *("big5", "euc-jp", "gb18030", "koi8-r", "koi8-u"),
 )
-# Close calls go to Windows-1252, which is by far the most common legacy encoding.
-_WESTERN_BIAS = 0.01
 _SAMPLE_SIZE = 200_000
-# Non-ASCII text with 40 characters on each side. The other columns of a wide row would dilute the evidence.
-_EXCERPT = re.compile(rb"[\t -~]{0,40}+(?:[^\t-~][\t -~]{0,40}+)+")
+# Non-ASCII text, with up to 40 characters of its cell on each side. The other cells would dilute the evidence.
+_NEARBY = rb"[ !#-+\--:<-~]{0,40}+"
+_EXCERPT = re.compile(_NEARBY + rb"(?:[^\t-~]" + _NEARBY + rb")+")
 
 
 def raw_blocks(source: InputFile, request: ReadRequest, size: int | None = None) -> Iterator[bytes]:
@@ -97,13 +96,18 @@ def _detect_encoding(block: bytes, declared: str | None) -> str:
 
     sample = _sample(block)
     guesses = chardet.detect_all(sample, ignore_threshold=True, include_encodings=_ENCODINGS)
-    best = max(guesses, key=lambda guess: guess["confidence"] + _WESTERN_BIAS * (guess["encoding"] == "Windows-1252"))
-    encoding = best["encoding"] or "utf-8"
+    best = max(guesses, key=lambda guess: _score(guess["encoding"], guess["confidence"]))
+    encoding = best["encoding"] or declared or "utf-8"
     # Detected Unicode overrides the declared charset, because many servers declare a default whatever they send.
     if encoding.lower().startswith("utf"):
         return encoding
     # UTF-8 with a few stray bytes must fail at the first of them, rather than be garbled as a whole.
     return declared or ("utf-8" if _is_mostly_utf8(sample) else encoding)
+
+
+def _score(encoding: str | None, confidence: float) -> float:
+    """Give close calls to Windows-1252, the most common legacy encoding, but not where it fits as badly as `£ódŸ`."""
+    return confidence + min(0.013, 0.0005 + 20 * confidence) if encoding == "Windows-1252" else confidence
 
 
 def _is_mostly_utf8(sample: bytes) -> bool:
@@ -116,4 +120,4 @@ def _sample(block: bytes) -> bytes:
     if b"\0" in block[:100] or not (first := re.search(rb"[\x80-\xff]", block)):
         return block
     start = max(0, first.start() - 40)
-    return b"\n".join(_EXCERPT.findall(block, start, start + _SAMPLE_SIZE))
+    return b"\n".join(_EXCERPT.findall(block, start, start + _SAMPLE_SIZE)) + b"\n"

@@ -8,6 +8,7 @@ from support.source_files import columns
 @pytest.mark.parametrize(
     ("encoding", "names"),
     [
+        ("cp1250", ["Łódź"]),
         ("cp1250", ["Łódź", "Kraków", "Gdańsk"]),
         ("cp1250", ["Plzeň", "České Budějovice", "Přerov"]),
         ("cp1251", ["Москва", "Київ"]),

@@ -76,6 +76,7 @@ def test_it_is_revalidated_at_each_build_and_never_stale(sources, serve):
     [
         ("ISO-8859-2", "iso8859-2", "Śląsk", ""),
         ('"windows-1250"', "cp1250", "Győr", ""),
+        ("windows-1250", "cp1250", "Plzeň", ""),
         ("iso-8859-1", "cp1252", "it’s", ""),
         ("iso-8859-1", "utf-8", "Köln", ""),
         ("binary", "cp1252", "Köln", ""),
