@@ -38,6 +38,8 @@ CONTAINER_FORMATS = ("xlsx", "sqlite", "duckdb", "sql")
 INT96_ZONE = "Etc/Zulu"
 # The key of the metadata that says that a column of dates is written as months or years.
 WRITTEN_GRAIN = b"dmgen.written_grain"
+# The key of the metadata that holds the error for grouping or joining by a column of numbers.
+KEY_ERROR = b"dmgen.key_error"
 
 
 def split_extension(name: str) -> tuple[str, str | None]:

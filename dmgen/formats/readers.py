@@ -28,7 +28,7 @@ class FormatReader(NamedTuple):
 _TYPE_SETTINGS = ("date_format", "earliest_year", "null", "types")
 _TABULAR_SETTINGS = (*_TYPE_SETTINGS, "decimal", "header", "footer", "skip")
 _DATABASE_SETTINGS = (*_TYPE_SETTINGS, "table")
-_CSV_SETTINGS = (*_TABULAR_SETTINGS, "encoding", "delimiter", "quote", "short_rows")
+_CSV_SETTINGS = (*_TABULAR_SETTINGS, "encoding", "delimiter", "quote", "short_rows", "table")
 _JSON_SETTINGS = (*_TYPE_SETTINGS, "encoding", "records")
 _SHEET_SETTINGS = (*_TABULAR_SETTINGS, "sheet")
 _DUMP_SETTINGS = (*_DATABASE_SETTINGS, "encoding")

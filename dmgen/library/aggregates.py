@@ -13,6 +13,7 @@ from dmgen.language.evaluation.call import Call
 from dmgen.language.evaluation.scope import RowScope
 from dmgen.language.evaluation.values import Column, ListValue, Range, Row, Scalar, Table, Value
 from dmgen.plan import steps
+from dmgen.plan.checks.keys import require_distinct_keys
 from dmgen.plan.exprs import FALSE, TRUE, all_of, is_not_null, is_null, predicate
 from dmgen.plan.nodes import Apply, Expr, Literal, Measure, Plan, Ref, Scan, Uses, Window
 from dmgen.plan.operators import AGGREGATES, AMOUNTS, AggregateOperator
@@ -205,6 +206,8 @@ def _measure(
         argument.in_scope(rows).reject_quoted_column()
     accepts = aggregate.operator.accepts if aggregate.seeks is None else ("bool",)
     values = tuple(row_expr(each, *accepts, ordered=aggregate.op in ("min", "max")) for each in arguments)
+    if aggregate.op == "count_distinct":
+        require_distinct_keys(values)
     if aggregate.op == "count" and values and values[0].type == BOOL and not isinstance(values[0], Ref):
         condition = arguments[0].span.text
         hint = f"write `{call.span.text.replace(condition, f'where = {condition}', 1)}`"

@@ -15,6 +15,7 @@ from dmgen.plan import steps
 from dmgen.plan.calendar_order import in_calendar_order
 from dmgen.plan.checks.conversions import with_guarded_measures
 from dmgen.plan.checks.iso_weeks import require_matching_year
+from dmgen.plan.checks.keys import require_distinct_keys
 from dmgen.plan.exprs import COUNT
 from dmgen.plan.nodes import Expr, Measure, Plan, Ref, Sort, Uses
 
@@ -65,6 +66,7 @@ def group_by(table: Plan, columns: Mapping[str, Expr]) -> Plan:
             hint = f"aggregate it, as in `Sum({column})`, or make it a key; `Derive` puts an aggregate beside each row"
             raise DmError(f"`{name}` uses `{column}`, which has many values in a group.", hint=hint)
     require_matching_year(table, keys.values())
+    require_distinct_keys(keys.values())
     results = {name: with_guarded_measures(expr) for name, expr in results.items()}
     return steps.keep_columns(in_calendar_order(steps.summarise(table, keys, results), keys), columns)
 
@@ -86,4 +88,5 @@ def _keys(call: Call, table: Argument, columns: tuple[Argument, ...]) -> tuple[P
         column = table.column()
         plan, keys = column.table, {column.name: column.expr}
     require_matching_year(plan, keys.values())
+    require_distinct_keys(keys.values())
     return plan, keys

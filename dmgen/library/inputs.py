@@ -23,6 +23,7 @@ from dmgen.library.presets import BEFORE_DATA_COLUMN, Preset, default_name, is_n
 from dmgen.library.sliders import slider_default, slider_values, steps_up_to
 from dmgen.plan import exprs, nodes, steps
 from dmgen.plan.calendar_order import in_calendar_order, is_order_of_groups
+from dmgen.plan.checks.keys import require_distinct_keys
 from dmgen.plan.nodes import Apply, Expr, Measure, Parameter, ParameterKind, Picked, Plan
 from dmgen.plan.text_search import MAX_SEARCH_LENGTH
 from dmgen.plan.types import BOOL, DATE, FLOAT, GRAINS, INT, NULL, TEXT, Field, Grain, fineness, list_of
@@ -286,6 +287,7 @@ def _options(values: Argument, *, is_ranking: bool = False) -> Plan:
     if column.expr.type.kind in ("list", "row"):
         hint = "`Explode` gives a row for each item of a list"
         raise values.error(f"A {column.expr.type.kind} cannot be an option.", hint)
+    require_distinct_keys([column.expr])
     if isinstance(column.table, nodes.Values) and isinstance(values.value, ListValue):
         return column.table.with_(rows=nodes.InlineRows(dict.fromkeys(column.table.rows)))
     if not _is_sorted(column.table, column.expr, by_anything=is_ranking):

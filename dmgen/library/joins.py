@@ -11,6 +11,7 @@ from dmgen.language.evaluation.builtin import FunctionGroup
 from dmgen.language.evaluation.call import Call
 from dmgen.language.evaluation.comparisons import make_comparable
 from dmgen.plan import steps
+from dmgen.plan.checks.keys import require_distinct_keys
 from dmgen.plan.exprs import all_of, cast, coalesce, predicate, substitute
 from dmgen.plan.nodes import Expr, Join, JoinKind, Plan, Ref, RequireUnique
 from dmgen.plan.types import common_type
@@ -89,6 +90,7 @@ def _keys(
     keys, shared = [], []
     for one, other in zip(left_keys, right_keys, strict=True):
         pair = one.non_constant(first_rows), other.non_constant(second_rows)
+        require_distinct_keys(pair)
         keys.append(make_comparable(one, pair[0], other, pair[1]))
         if on and isinstance(pair[0], Ref) and isinstance(pair[1], Ref):
             shared.append((pair[0].name, pair[1].name))

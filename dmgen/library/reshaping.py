@@ -18,6 +18,7 @@ from dmgen.library.tables import named_columns, one_column
 from dmgen.plan import exprs, nodes, steps
 from dmgen.plan.calendar_order import sorted_by_calendar, with_calendar_order
 from dmgen.plan.checks.iso_weeks import require_matching_year
+from dmgen.plan.checks.keys import require_distinct_keys
 from dmgen.plan.nodes import ONE_ROW, Apply, Expr, Literal, Measure, Plan, Ref, Uses
 from dmgen.plan.pivot_columns import pivot_columns, with_pivot_columns_of
 from dmgen.plan.types import DATE, INT, NULL, TEXT, Field, Type, common_type, fineness, list_of, matching_names
@@ -69,6 +70,7 @@ def pivot(call: Call, table: Argument, *keys: Argument, columns: Argument, value
     unused = {name: ref for name, ref in plan.refs.items() if name not in exprs.column_names(heading, cell)}
     result_columns: dict[str, Expr] = named_columns(call.row_scope(plan), keys) if keys else dict(unused)
     require_matching_year(plan, [*result_columns.values(), heading])
+    require_distinct_keys([*result_columns.values(), heading])
     headings = steps.summarise(plan, {"heading": heading}, {})
     found = call.fetch_in_any_state(headings, columns.span, limits.PIVOT_COLUMNS + 1)
     if len(found) > limits.PIVOT_COLUMNS:

@@ -7,7 +7,7 @@ from __future__ import annotations
 
 import enum
 import typing
-from dataclasses import field
+from dataclasses import field, replace
 from functools import cached_property, lru_cache
 from typing import Any, NamedTuple
 
@@ -325,6 +325,16 @@ class Filter(Step):
     range: TableRange | None = None
 
 
+def _computed_fields(columns: NamedExprs) -> tuple[Field, ...]:
+    """Return the fields of these columns. A computed number has no spelling, so it loses its source's key error."""
+    return tuple(
+        Field(
+            name, replace(expr.type, key_error=None) if expr.type.key_error and not isinstance(expr, Ref) else expr.type
+        )
+        for name, expr in columns
+    )
+
+
 @node
 class Projection(Step):
     """A table of columns that are computed from each row, like the SELECT list of SQL."""
@@ -333,7 +343,7 @@ class Projection(Step):
     columns: NamedExprs
 
     def _compute_fields(self) -> tuple[Field, ...]:
-        return tuple(Field(name, expr.type) for name, expr in self.columns)
+        return _computed_fields(self.columns)
 
 
 @node
@@ -349,7 +359,7 @@ class Aggregate(Step):
         return (*self.keys, *self.measures)
 
     def _compute_fields(self) -> tuple[Field, ...]:
-        return tuple(Field(name, expr.type) for name, expr in self.columns)
+        return _computed_fields(self.columns)
 
 
 @node

@@ -55,11 +55,14 @@ class Type:
     date_readings: tuple[str, ...] = field(default=(), compare=False, repr=False)
     # For days, the period that their file or their program wrote them as. Charts check it against the values.
     written_grain: Grain | None = field(default=None, compare=False, repr=False)
+    # For a source's numbers, the error for using them as a key. See checks/keys.py.
+    key_error: str | None = field(default=None, compare=False, repr=False)
 
     @property
     def has_annotations(self) -> bool:
         """Whether it may differ from a type that equals it."""
-        return bool(self.ambiguity or self.date_readings or self.written_grain or self.item or self.fields)
+        is_annotated = self.ambiguity or self.date_readings or self.written_grain or self.key_error
+        return bool(is_annotated or self.item or self.fields)
 
     @property
     def is_number(self) -> bool:
@@ -123,7 +126,8 @@ def common_type(first: Type, second: Type) -> Type | None:
     if first == NULL:
         return second
     if first.is_number and second.is_number:
-        return FLOAT if FLOAT in (first, second) else decimal(max(first.scale, second.scale))
+        shared = FLOAT if FLOAT in (first, second) else decimal(max(first.scale, second.scale))
+        return replace(shared, key_error=error) if (error := first.key_error or second.key_error) else shared
     if first.is_temporal and second.is_temporal:
         return period_type(common_grain(first.grain, second.grain))
     if first.kind == second.kind == "duration":
@@ -134,8 +138,8 @@ def common_type(first: Type, second: Type) -> Type | None:
 
 
 def with_annotations_of(types: Sequence[Type]) -> Type:
-    """Return the first of some equal types, with the ambiguity and the date readings that any of them has."""
-    type_ = next((each for each in types if each.ambiguity), types[0])
+    """Return the first of some equal types, with the ambiguity, key error and date readings that any of them has."""
+    type_ = next((each for each in types if each.ambiguity or each.key_error), types[0])
     readings = tuple(dict.fromkeys(reading for each in types for reading in each.date_readings))
     return type_ if readings == type_.date_readings else replace(type_, date_readings=readings)
 

@@ -33,7 +33,7 @@ FORMATS = (
     *("csv", "tsv", "json", "jsonl", "geojson", "parquet", "arrow", "xlsx", "access-log", "xlog"),
     *("sqlite", "duckdb", "sql", "delta", "iceberg"),
 )
-TYPES = ("text", "int", "float", "decimal", "number", "bool", "date", "time")
+TYPES = ("text", "int", "float", "decimal", "number", "bool", "date", "time", "duration")
 PLACEHOLDER = re.compile(r"(?<!\$)\{(\w+)\}")
 
 _DATE_CODES = "YymdebBHIMSfpzZaAsFT%"
@@ -53,11 +53,19 @@ def _character(value: object) -> str:
     return matching(r"[\x01-\x09\x0b\x0c\x0e-\x7f]", 'one ASCII character, such as ";" or "\\t"')(character)
 
 
-def _header(value: object) -> bool | int | tuple[str, ...]:
+def _table(value: object) -> str:
+    return str(positive_int(value)) if type(value) is int else text(value)
+
+
+def _header(value: object) -> bool | int | tuple[str, ...] | tuple[int, ...]:
+    if isinstance(value, list) and value and type(value[0]) is int:
+        return tuple(sorted(list_of(positive_int)(value)))
     if isinstance(value, list) and value:
         return list_of(text)(value)
     if not isinstance(value, int) or value < 0:
-        raise InvalidSettingError("must be the number of the header's line, true, false, or a list of names")
+        raise InvalidSettingError(
+            "must be the number of the header's line, true, false, or a list of names or of lines"
+        )
     return value or False
 
 
@@ -99,13 +107,13 @@ class ReadSettings:
     """The settings that control how a file is parsed. Their order is part of a digest that fetchers store in data/."""
 
     format: str | None = setting(one_of(*FORMATS))
-    table: str | None = setting(text)
+    table: str | None = setting(_table)
     sheet: str | None = setting(text)
     records: str | None = setting(text)
     encoding: str | None = setting(_encoding)
     delimiter: str | None = setting(_character)
     quote: str | None = setting(one_of('"', "'", ""))
-    header: bool | int | tuple[str, ...] | None = setting(_header)
+    header: bool | int | tuple[str, ...] | tuple[int, ...] | None = setting(_header)
     footer: int | None = setting(lambda value: 0 if value in (0, False) else positive_int(value))
     skip: tuple[int, ...] = setting(list_of(positive_int), ())
     short_rows: bool = setting(flag, False)

@@ -12,7 +12,7 @@ from support.source_files import columns, rows
 
 from dmgen.formats import blocks
 from dmgen.formats.inference import spill_buffer
-from dmgen.formats.tabular import csv_reader
+from dmgen.formats.tabular import csv_body
 
 CLEAN = "city,day,sales\nKöln,2017-07-04,10.50\nSão Paulo,2017-07-05,7.25\nOslo,2017-07-06,3.00\n"
 TABLE = {
@@ -168,8 +168,8 @@ def test_settings(sources, content, settings, expected):
 def test_what_python_writes_is_read_back_with_any_block_size(sources, monkeypatch, seed):
     rng = random.Random(seed)
     monkeypatch.setattr(blocks, "BLOCK_SIZE", rng.choice([1500, 4000]))
-    monkeypatch.setattr(csv_reader, "TAIL_SIZE", 40)
-    monkeypatch.setattr(csv_reader, "TAIL_ROWS", 2)
+    monkeypatch.setattr(csv_body, "TAIL_SIZE", 40)
+    monkeypatch.setattr(csv_body, "TAIL_ROWS", 2)
     monkeypatch.setattr(spill_buffer, "MEMORY_BUDGET", 3000)
     pieces = rng.choice([["x", "y z"], ["x", ",", ";", "\t", '"', "\n", "\r\n", "é", "'", "\\", "東"]])
 

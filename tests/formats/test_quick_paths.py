@@ -11,8 +11,8 @@ from support.source_files import arrow
 from dmgen.errors import DmError
 from dmgen.formats.json import reader
 from dmgen.formats.json.reader import JsonReader
-from dmgen.formats.tabular import csv_reader
-from dmgen.formats.tabular.csv_reader import CsvBody
+from dmgen.formats.tabular import csv_body
+from dmgen.formats.tabular.csv_body import CsvBody
 from dmgen.formats.tabular.rows import GridLayout
 
 FILES_PER_SEED = 40
@@ -31,8 +31,8 @@ def parsed_rows(monkeypatch):
     """Count the rows that Arrow parses (`fast`) and that Python parses (`slow`), and let small files use both."""
     monkeypatch.setattr(reader, "_RECORDS_PER_CHUNK", 3)
     monkeypatch.setattr(reader, "_CELLS_PER_RUN", 30)
-    monkeypatch.setattr(csv_reader, "TAIL_SIZE", 200)
-    monkeypatch.setattr(csv_reader, "TAIL_ROWS", 2)
+    monkeypatch.setattr(csv_body, "TAIL_SIZE", 200)
+    monkeypatch.setattr(csv_body, "TAIL_ROWS", 2)
     counts = SimpleNamespace(fast=[], slow=[])
 
     def spy(owner, name, path, count_rows):
@@ -45,7 +45,7 @@ def parsed_rows(monkeypatch):
 
         monkeypatch.setattr(owner, name, counting)
 
-    spy(csv_reader.csv, "read_csv", "fast", lambda table, *_: table.num_rows)
+    spy(csv_body.csv, "read_csv", "fast", lambda table, *_: table.num_rows)
     spy(reader, "read_with_arrow", "fast", lambda result, *_: len(result[0]["a"]) if result else 0)
     spy(GridLayout, "chunk_from_rows", "slow", lambda chunk, *_: len(chunk.row_numbers))
     spy(JsonReader, "_to_columns", "slow", lambda _, __, objects, path, *___: 0 if path else len(objects))
@@ -62,6 +62,13 @@ def load(sources, parsed_rows, cache):
     return table, sum(parsed_rows.fast), sum(parsed_rows.slow)
 
 
+def locate_by_parsing(body, data, locate_rows=CsvBody._locate_rows):
+    """Find the rows of a block as if its quoting were irregular."""
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr(csv_body, "_has_regular_quoting", lambda *_: False)
+        return locate_rows(body, data)._replace(parsed=body._parse_whole_rows(data))
+
+
 def compare_paths(sources, monkeypatch, parsed_rows, extension, middle_row):
     """Check that a file gives the same result without the fast path. Return the number of rows that took it."""
     start, row, separator, end = LAYOUTS[extension]
@@ -72,7 +79,7 @@ def compare_paths(sources, monkeypatch, parsed_rows, extension, middle_row):
     table, fast_rows, _ = load(sources, parsed_rows, f"fast-{run}")
     with monkeypatch.context() as patch:
         patch.setattr(reader, "read_with_arrow", lambda *_, **__: None)
-        patch.setattr(CsvBody, "_split_fast", lambda *_: None)
+        patch.setattr(CsvBody, "_locate_rows", locate_by_parsing)
         expected, unwanted_fast_rows, slow_rows = load(sources, parsed_rows, f"slow-{run}")
     assert unwanted_fast_rows == 0, middle_row
     if expected is None:

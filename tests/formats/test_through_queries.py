@@ -84,3 +84,59 @@ def test_a_time_with_no_zone_is_the_same_beside_one_that_has_a_zone(project, zon
     project.write("dmgen.toml", 'timezone = "America/New_York"')
     times = [row["at"] for row in project.query('Table("S.t")[0..3]')]
     assert times == ["2050-07-01T12:00:00-04:00", "2017-03-12T03:30:00-04:00", "2017-11-05T01:30:00-05:00"]
+
+
+VERSIONS = "version,code,n\n3.1,12E3,1\n" + "3.9,5E1,1\n" * 5000 + "3.10,120E2,1\n"
+
+
+@pytest.mark.parametrize(
+    "use",
+    [
+        "t |> Group(:version, n = Count())",
+        "t |> Group(:code, n = Count())",
+        "t |> Select(v = :version) |> Group(:v, n = Count())",
+        "Distinct(t:version)",
+        "CountDistinct(t:version)",
+        "t |> Join(t, on = :version)",
+        "t |> Where(:version == 3.1)",
+        "t |> Pivot(:n, columns = :version, values = Count())",
+        "t |> Derive(all = Sum(:n, per = :version))",
+        "input v = Dropdown(t:version)",
+        "Bar(t, x = :version, y = :n)",
+        "Box(t, x = :version, y = :n)",
+        "Heatmap(t, x = :version, y = :n)",
+        "Histogram(t, x = :n, facet = :version)",
+        "Line(t, x = :n, y = Count(), color = :version)",
+    ],
+)
+def test_two_spellings_of_a_number_are_no_key(project, use):
+    project.write("sources/S/t.csv", VERSIONS)
+    message = project.query_error(f't = Table("S.t")\n{use}')
+    assert "cannot be a key" in message
+    assert "types = {" in message
+
+
+@pytest.mark.parametrize(
+    ("content", "settings", "query", "expected"),
+    [
+        (VERSIONS, 'types = { version = "text" }', "CountDistinct(t:version)", 3),
+        (VERSIONS, 'types = { version = "number" }', "CountDistinct(t:version)", 2),
+        (VERSIONS, "", "Count(t |> Derive(v = Round(:version, 1)) |> Group(:v, n = Count()))", 2),
+        ("v\n2.5\n2.50\n", "", "Sum(t:v)", 5),
+        ("v\n2.5\n2.50\n", "", "Count(t, where = :v != 0)", 2),
+        ("v\n2.5\n2.60\n3\n3.0\n", "", "CountDistinct(t:v)", 3),
+        ("v\n$2.5\n$2.50\n", "", "CountDistinct(t:v)", 1),
+        ("unit price\n2.5\n2.50\n", "", "Count(Unique(t))", 1),
+    ],
+    ids=range(8),
+)
+def test_numbers_that_are_meant_as_numbers_can_be_keys(project, content, settings, query, expected):
+    project.write("sources/S/t.csv", content)
+    project.write("sources/S/service.toml", f"[tables.t]\n{settings}")
+    assert project.query(f't = Table("S.t")\n{query}') == expected
+
+
+def test_declared_durations_add_up(project):
+    project.write("sources/S/t.csv", "worked\n7:30\n32:15\n-1:30:00\n\n")
+    project.write("sources/S/service.toml", '[tables.t]\ntypes = { worked = "duration" }')
+    assert project.query('Sum(Table("S.t"):worked) / 1min') == 38 * 60 + 15

@@ -1,8 +1,11 @@
-from datetime import date, datetime, time
+import re
+from datetime import date, datetime, time, timedelta
 from decimal import Decimal as D
+from zipfile import ZipFile
 
 import openpyxl
 import pytest
+from openpyxl.worksheet.cell_range import CellRange
 from support.source_files import columns
 
 
@@ -69,3 +72,79 @@ def test_error_cells_are_empty_and_are_reported(sources):
     table = sources.load()
     assert columns(table) == {"name": ["a", "b", None], "ratio": [D("0.5"), None, D("2.5")]}
     assert table.notes == ("t.xlsx: 2 cells with an error such as #DIV/0! read as empty (the first is in row 4)",)
+
+
+def save_merged(sources, rows, *ranges, corner=(1, 1)):
+    save(sources, corner, data=rows)
+    book = openpyxl.load_workbook(sources.path("t.xlsx"))
+    for text in ranges:
+        (cells := CellRange(text)).shift(corner[1] - 1, corner[0] - 1)
+        book.active.merge_cells(cells.coord)
+    book.save(sources.path("t.xlsx"))
+
+
+@pytest.mark.parametrize("corner", [(1, 1), (4, 3)])
+def test_a_merged_label_is_in_each_row_and_a_merged_amount_in_one(sources, corner):
+    rows = [["Report"], ["region", "year", "budget", "sales"], ["North", 2020, 100, 1], [None, None, None, 2]]
+    rows += [[None, 2021, 50, 3]] + [[None, None, None, 4]] * 200 + [[None, 2022, 5, 5]]
+    save_merged(sources, rows, "A1:D1", "A3:A205", "B3:B4", "C3:C4", "B5:B205", "C5:C205", corner=corner)
+    found = columns(sources.load())
+    assert found["region"] == ["North"] * 203 + [None]
+    assert found["year"] == [2020] * 2 + [2021] * 201 + [2022]
+    assert sum(filter(None, found["budget"])) == 155
+
+
+@pytest.mark.parametrize("corner", [(1, 1), (4, 3)])
+@pytest.mark.parametrize("figures", [[1, 2, 3, 4], ["a", "b", "c", "d"]])
+def test_a_merged_header_keeps_both_rows(sources, corner, figures):
+    header = [["Shop", 2023, None, 2024, None, "Note"], [None, "Q1", "Q2", "Q1", "Q2"]]
+    save_merged(sources, [*header, *[["x", *figures, "y"]] * 3], "A1:A2", "B1:C1", "D1:E1", "F1:F2", corner=corner)
+    found = columns(sources.load())
+    assert (list(found), found["Shop"]) == (["Shop", "2023 Q1", "2023 Q2", "2024 Q1", "2024 Q2", "Note"], ["x"] * 3)
+
+
+def test_merged_cells_of_an_opendocument_sheet(sources):
+    def cell(text, span=""):
+        return f'<table:table-cell office:value-type="string" {span}><text:p>{text}</text:p></table:table-cell>'
+
+    rows = [cell("region") + cell("shop"), cell("North", 'table:number-rows-spanned="2"') + cell("a")]
+    rows.append("<table:covered-table-cell/>" + cell("b"))
+    spaces = (
+        f'xmlns:{each}="urn:oasis:names:tc:opendocument:xmlns:{each}:1.0"' for each in ("office", "table", "text")
+    )
+    with ZipFile(sources.path("t.ods"), "w") as archive:
+        archive.writestr("mimetype", "application/vnd.oasis.opendocument.spreadsheet")
+        archive.writestr("META-INF/manifest.xml", "<manifest/>")
+        body = "".join(f"<table:table-row>{row}</table:table-row>" for row in rows)
+        sheet = f'<office:spreadsheet><table:table table:name="s">{body}</table:table></office:spreadsheet>'
+        archive.writestr(
+            "content.xml", f"<office:document-content {' '.join(spaces)}>{sheet}</office:document-content>"
+        )
+    assert columns(sources.load()) == {"region": ["North", "North"], "shop": ["a", "b"]}
+
+
+def test_durations_and_their_total(sources):
+    worked = [timedelta(hours=32, minutes=15), timedelta(minutes=-90), timedelta(), timedelta(seconds=1.5), None]
+    total = sum(filter(None, worked), timedelta())
+    save(sources, data=[["job", "worked"], *(["a", each] for each in worked), ["Total", total]])
+    assert columns(sources.load())["worked"] == worked
+
+
+def test_formulas_with_no_saved_value(sources):
+    save(sources, (2, 2), data=[["name", "n", "twice"], ["a", 1, "=C3*2"], ["b", 2, "=C4*2"], ["Total", "=SUM(C3:C4)"]])
+    table = sources.load()
+    assert (columns(table)["n"], list(table.ambiguities)) == ([1, 2], ["twice"])
+    message, is_unusable = table.ambiguities["twice"]
+    assert is_unusable
+    assert "row 3 has no saved value. Open the workbook in a spreadsheet program, recalculate it and save it" in message
+
+
+@pytest.mark.parametrize(("value", "is_saved"), [(b"<v>2</v>", True), (b"<v>0</v>", False)])
+def test_a_zero_that_awaits_calculation_is_no_value(sources, value, is_saved):
+    save(sources, data=[["n", "twice"], [1, "=A2*2"]])
+    with ZipFile(sources.path("t.xlsx")) as archive:
+        parts = {name: re.sub(rb"<v ?/>|<v></v>", value, archive.read(name)) for name in archive.namelist()}
+    with ZipFile(sources.path("t.xlsx"), "w") as archive:
+        for name, content in parts.items():
+            archive.writestr(name, content)
+    assert list(sources.load().ambiguities) == ([] if is_saved else ["twice"])

@@ -8,7 +8,7 @@ from dataclasses import replace
 import pyarrow as pa
 
 from dmgen.engines.sql.dialect import SqlDialect, field_names, nullable_struct
-from dmgen.formats.names import INT96_ZONE, WRITTEN_GRAIN
+from dmgen.formats.names import INT96_ZONE, KEY_ERROR, WRITTEN_GRAIN
 from dmgen.plan import types
 from dmgen.plan.types import GRAINS, MAX_DIGITS, Ambiguity, Field, Type
 
@@ -24,8 +24,11 @@ def fields_of(schema: pa.Schema, ambiguities: Mapping[str, Ambiguity]) -> tuple[
 
     def type_of(column: pa.Field) -> Type:
         type_ = annotated(column.name, convert_column("", column.type, SqlDialect("UTC"))[1])
-        written = (column.metadata or {}).get(WRITTEN_GRAIN)
-        return replace(type_, written_grain=next((each for each in GRAINS if each.encode() == written), None))
+        metadata = column.metadata or {}
+        grain = next((each for each in GRAINS if each.encode() == metadata.get(WRITTEN_GRAIN)), None)
+        return replace(
+            type_, written_grain=grain, key_error=metadata.get(KEY_ERROR, b"").decode(errors="replace") or None
+        )
 
     return tuple(Field(each.name, type_of(each)) for each in schema)
 

@@ -8,6 +8,7 @@ from typing import Literal, NamedTuple
 import pyarrow as pa
 
 from dmgen.formats.arrays import IntArray
+from dmgen.formats.inference.annotations import Publisher
 from dmgen.formats.request import quote_value
 
 # The names that lead to a nested field. ITEM stands for the items of a list.
@@ -20,7 +21,8 @@ ITEM = "[]"
 # - text: they are text and nothing else.
 # - number: a program wrote them, so any numbers among them have a decimal point.
 # - exact: like number, and no digit may be lost.
-SourceType = Literal["cell", "string", "text", "number", "exact"]
+# - duration: a workbook formats some of them as lengths of time.
+SourceType = Literal["cell", "string", "text", "number", "exact", "duration"]
 
 
 class Chunk(NamedTuple):
@@ -36,6 +38,10 @@ class Chunk(NamedTuple):
     delimiter: str = ","
     # The columns that have no name in the header. If one has no values either, it comes from a stray delimiter.
     unnamed: frozenset[str] = frozenset()
+    # The statistical office whose layout the file has.
+    publisher: Publisher | None = None
+    # By column, the location of a formula that has no saved value.
+    unsaved_formulas: Mapping[str, str] = {}
 
 
 class ValueExample(NamedTuple):

@@ -9,9 +9,11 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from dmgen.formats.arrays import IntArray, Mask, filter_by, matches, to_ints, to_mask
+from dmgen.formats.arrays import IntArray, Mask, filter_by, matches, string_bytes, to_ints, to_mask
+from dmgen.formats.inference.annotations import without_annotations
 from dmgen.formats.inference.chunk import SourceType, ValueExample
 from dmgen.formats.inference.dates import DATE_PATTERNS, Timestamps, parse_timestamps
+from dmgen.formats.inference.durations import DURATION_PATTERN
 from dmgen.formats.inference.numbers import (
     NUMBER_PATTERNS,
     NumberSize,
@@ -39,12 +41,14 @@ class ColumnStats:
     declared: dict[str, ValueExample] = field(default_factory=dict)
     # By currency or percent sign.
     units: dict[str, ValueExample] = field(default_factory=dict)
-    # Values that could be misread: "range" for numbers, and "century" or "declared century" for dates.
+    # Values that could be misread: "range" for numbers, and "century" or "declared century" for dates, and
+    # "formula" for a formula with no saved value.
     unsafe: dict[str, ValueExample] = field(default_factory=dict)
     # By pattern name and decimal separator.
     sizes: dict[tuple[str, str], NumberSize] = field(default_factory=dict)
     date_patterns: set[str] = field(default_factory=set)
-    # Any of "null", "timed", "zoned", "declared timed", "declared zoned" and "calendar month".
+    # Any of "null", "timed", "zoned", "declared timed", "declared zoned", "calendar month", "code with exponent",
+    # "brackets" and "colon", which is a marker.
     traits: set[str] = field(default_factory=set)
     source_types: set[SourceType] = field(default_factory=set)
 
@@ -108,6 +112,11 @@ def collect_stats(
     if declared == "text" or (source_type == "text" and not declared):
         values.count_in(stats.by_pattern, "text")
         return stats
+    if "duration" in (declared, source_type):
+        values.count_in(stats.by_pattern, "duration", is_duration := matches(values.strings, DURATION_PATTERN))
+        if is_duration.all():
+            return stats
+        values = values.where(~is_duration)
     # Each pass removes the values that share the first value's pattern, so a uniform column takes one pass.
     while True:
         pattern, mask = match_first_pattern(values.strings)
@@ -115,11 +124,19 @@ def collect_stats(
             _collect_date_stats(stats, values.where(mask), pattern, earliest_year)
         elif pattern in NUMBER_PATTERNS:
             _collect_number_stats(stats, values.where(mask), pattern)
+        elif pattern in ("flagged", "below one"):
+            _collect_annotated_stats(stats, values.where(mask), pattern)
         else:
             values.count_in(stats.by_pattern, pattern, mask)
+            if pattern == "marker" and _has_colon_marker(filter_by(values.strings, mask)):
+                stats.traits.add("colon")
         if mask.all():
             return stats
         values = values.where(~mask)
+
+
+def _has_colon_marker(markers: pa.Array) -> bool:
+    return bool(to_mask(pc.starts_with(markers, ":")).any())
 
 
 def _check_declared_type(
@@ -141,10 +158,25 @@ def _collect_number_stats(stats: ColumnStats, values: LocatedValues, pattern: st
         stats.sizes[pattern, separator] = size = measure_numbers(numbers := to_plain_numbers(values.strings, separator))
         if size.scientific:
             values.count_in(stats.unsafe, "range", outside_float_range(numbers))
+            if pattern == "whole" and matches(numbers, "[0-9]+[eE][0-9]+").any():
+                stats.traits.add("code with exponent")
     if are_plain_numbers(values.strings) or pattern == "infinity":
         values.count_in(stats.units, "")
         return
-    units = extract_units(values.strings).dictionary_encode()
+    if (string_bytes(values.strings) == ord("(")).any():
+        stats.traits.add("brackets")
+    _count_units(stats, values, values.strings)
+
+
+def _collect_annotated_stats(stats: ColumnStats, values: LocatedValues, pattern: str) -> None:
+    values.count_in(stats.by_pattern, pattern)
+    figures = without_annotations(values.strings, (pattern,), has_brackets=False)
+    stats.sizes[pattern, "."] = measure_numbers(to_plain_numbers(figures, "."))
+    _count_units(stats, values, figures)
+
+
+def _count_units(stats: ColumnStats, values: LocatedValues, figures: pa.Array) -> None:
+    units = extract_units(figures).dictionary_encode()
     for index, unit in enumerate(units.dictionary.to_pylist()):
         values.count_in(stats.units, unit, to_ints(units.indices) == index)
 

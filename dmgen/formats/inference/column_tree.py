@@ -14,7 +14,7 @@ from dmgen.formats.inference.chunk import ITEM, FieldPath
 from dmgen.formats.inference.column_stats import ColumnStats
 from dmgen.formats.inference.infer_type import InferredType
 from dmgen.formats.inference.value_patterns import NULL_MARKER
-from dmgen.formats.names import WRITTEN_GRAIN
+from dmgen.formats.names import KEY_ERROR, WRITTEN_GRAIN
 
 StatsCollector = Callable[[pa.Array, IntArray, FieldPath], ColumnStats]
 
@@ -83,8 +83,9 @@ class ColumnTree:
         return self._convert_leaf(apply_null_setting(array, nulls)) if array.type == pa.string() else array
 
     def as_field(self, name: str) -> pa.Field:
-        grain = self.inferred and self.inferred.written_grain
-        return pa.field(name, self.type, metadata={WRITTEN_GRAIN: grain} if grain else None)
+        found = self.inferred
+        metadata = {WRITTEN_GRAIN: found.written_grain, KEY_ERROR: found.key_error} if found else {}
+        return pa.field(name, self.type, metadata={key: value for key, value in metadata.items() if value} or None)
 
     def _convert_leaf(self, array: pa.Array) -> pa.Array:
         assert self.inferred

@@ -12,12 +12,16 @@ import pyarrow as pa
 
 from dmgen.errors import DmError
 from dmgen.formats.arrays import from_numpy, matches, to_mask
+from dmgen.formats.inference.annotations import Publisher, without_annotations
 from dmgen.formats.inference.chunk import ValueExample
 from dmgen.formats.inference.column_stats import TRUE_PATTERN, ColumnStats
 from dmgen.formats.inference.dates import DATE_PATTERNS, INSTANT, WALL_CLOCK, convert_timestamps, date_pattern
+from dmgen.formats.inference.durations import DURATION, convert_durations
 from dmgen.formats.inference.numbers import MAX_SCALE, NUMBER_PATTERNS, NumberSize, convert_numbers
 from dmgen.formats.request import ReadRequest, quote_value, toml_key, toml_string
 from dmgen.plan.types import MAX_DIGITS, Ambiguity, Grain
+
+RECALCULATE_HINT = "open the workbook in a spreadsheet program, recalculate it and save it"
 
 _MISSING_PATTERNS = ("blank", "marker")
 _DATE_CLASSES = ("date", "any order", "day first", "month first")
@@ -31,6 +35,8 @@ class InferredType(NamedTuple):
     ambiguity: Ambiguity | None = None
     # For dates that are written with no day, such as 2017-07.
     written_grain: Grain | None = None
+    # The error for using a column of numbers as a key. See spellings.py.
+    key_error: str | None = None
 
 
 _TEXT = InferredType(pa.string())
@@ -43,6 +49,7 @@ class TableConventions(NamedTuple):
 
     patterns: frozenset[str]
     delimiters: frozenset[str]
+    publishers: frozenset[Publisher]
 
 
 @dataclass(frozen=True)
@@ -60,7 +67,21 @@ class ColumnEvidence:
     @property
     def value_count(self) -> int:
         """The number of values that are neither blank nor a marker such as `n/a`."""
-        return self.stats.total(*self.stats.by_pattern) - self.stats.total(*_MISSING_PATTERNS)
+        withheld = self.stats.total("withheld") if "withheld" in self.annotations else 0
+        return self.stats.total(*self.stats.by_pattern) - self.stats.total(*_MISSING_PATTERNS) - withheld
+
+    @property
+    def annotations(self) -> tuple[str, ...]:
+        """The patterns among its values, such as that of `110 p`, that are not text in this column."""
+        stats, publishers = self.stats, self.conventions.publishers
+        is_accepted = {
+            "flagged": "eurostat" in publishers,
+            "withheld": "genesis" in publishers and stats.total(*NUMBER_PATTERNS, "marker"),
+            # Among whole numbers, less than one is none. Among fractions, it is a limit of detection.
+            "below one": stats.by_pattern.keys() <= {"whole", "below one", *_MISSING_PATTERNS},
+        }
+        found = (name for name, accepted in is_accepted.items() if accepted and name in stats.by_pattern)
+        return () if self.is_stored_as_text else tuple(found)
 
     @property
     def is_stored_as_text(self) -> bool:
@@ -98,11 +119,16 @@ class ColumnEvidence:
 
 def infer_type(column: ColumnEvidence) -> InferredType:
     """Return the type of a column: the declared one if its values fit, and otherwise the one that they suggest."""
+    if formula := column.stats.unsafe.get("formula"):
+        cause = f"the formula in {formula.location} has no saved value"
+        return column.keep_as_text(cause, RECALCULATE_HINT, ambiguous=True)
     if column.declared_type == "text":
         return _TEXT
     if column.declared_type == "bool":
         misses = column.stats.declared.get("misses")
         return column.reject_value(misses, "true or false") if misses else _BOOLEAN
+    if column.declared_type == "duration":
+        return _infer_duration(column)
     if column.declared_type in ("int", "float", "decimal", "number"):
         return _infer_number(column)
     if column.date_format and (inferred := _infer_from_date_format(column, column.date_format)):
@@ -113,8 +139,12 @@ def infer_type(column: ColumnEvidence) -> InferredType:
 def _infer_undeclared(column: ColumnEvidence) -> InferredType:
     """Infer a type from the values alone. A column counts as dates or numbers if at least half of its values do."""
     stats, value_count = column.stats, column.value_count
+    if not value_count and column.conventions.publishers:
+        return _ALL_NULL
     if not value_count:
         return _TEXT if "marker" in stats.by_pattern or stats.source_types - {"cell"} else _ALL_NULL
+    if 2 * stats.total("duration") >= value_count:
+        return _infer_duration(column)
     if 2 * stats.total(*_DATE_CLASSES, "no such date") >= value_count:
         # 2010-11 and 2011-12 are more likely financial years than months.
         are_financial_years = stats.date_patterns == {"month"} and "calendar month" not in stats.traits
@@ -124,9 +154,15 @@ def _infer_undeclared(column: ColumnEvidence) -> InferredType:
         hint = column.request.setting_hint('date_format = "%d{0}%m{0}%y"'.format(example.value[2]))
         cause = f"{example} does not show which part is the year"
         return column.keep_as_text(cause, f"{hint}, or the order that is meant")
-    if 2 * stats.total(*NUMBER_PATTERNS) >= value_count:
+    if 2 * stats.total(*NUMBER_PATTERNS, *column.annotations) >= value_count:
         return _infer_number(column)
     return _BOOLEAN if stats.total("bool") == value_count and not column.is_stored_as_text else _TEXT
+
+
+def _infer_duration(column: ColumnEvidence) -> InferredType:
+    if outlier := column.first_outside(["duration"]):
+        return column.reject_value(outlier, "a duration, such as 7:30")
+    return InferredType(DURATION, convert_durations)
 
 
 def _infer_from_date_format(column: ColumnEvidence, date_format: str) -> InferredType | None:
@@ -196,8 +232,10 @@ def _infer_number(column: ColumnEvidence) -> InferredType:
     stats, separator = column.stats, _decimal_separator(column)
     if not column.declared_type and _are_codes(column):
         return _TEXT
-    if outlier := column.first_outside(NUMBER_PATTERNS):
+    if outlier := column.first_outside([*NUMBER_PATTERNS, *column.annotations]):
         return column.reject_value(outlier, "a number")
+    if separator != "." and stats.sizes.get(("flagged", "."), NumberSize()).scale:
+        return column.reject_value(stats.by_pattern["flagged"], "a number with a decimal comma", "decimal")
     if not column.declared_type and column.is_stored_as_text:
         cause = f"{next(iter(stats.units.values()))} is stored as text"
         return column.keep_as_text(cause, column.types_hint("number", "text"))
@@ -223,7 +261,11 @@ def _infer_number(column: ColumnEvidence) -> InferredType:
         example = stats.by_pattern.get("point") or next(iter(stats.by_pattern.values()))
         cause = f"its values, such as {example}, do not all fit `{column.declared_type or 'int'}`"
         return column.keep_as_text(cause, column.types_hint("float", "text"))
-    return InferredType(target, partial(convert_numbers, separator=separator, percent=percent, target=target))
+    convert = partial(convert_numbers, separator=separator, percent=percent, target=target)
+    annotations, has_brackets = column.annotations, "genesis" in column.conventions.publishers
+    if annotations or (has_brackets and "brackets" in stats.traits):
+        return InferredType(target, lambda values: convert(without_annotations(values, annotations, has_brackets)))
+    return InferredType(target, convert)
 
 
 def _are_codes(column: ColumnEvidence) -> bool:
@@ -235,7 +277,7 @@ def _are_codes(column: ColumnEvidence) -> bool:
 
 def _decimal_separator(column: ColumnEvidence) -> str | None:
     """Return the column's decimal separator, or None if it is ambiguous, as in `1.234`."""
-    stats, (patterns, delimiters) = column.stats, column.conventions
+    stats, (patterns, delimiters, _) = column.stats, column.conventions
     in_table = patterns & {"point", "comma"}
     if column.request.settings.decimal:
         return column.request.settings.decimal

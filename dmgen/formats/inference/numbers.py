@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import sys
 from typing import NamedTuple
 
 import numpy as np
@@ -43,8 +44,9 @@ def _with_sign_and_unit(digits: str) -> str:
     """Extend a pattern of digits with an optional sign, currency, percent sign or accounting brackets."""
     gap = f"[{_SPACES}]*"
     before, after = f"{_CURRENCY}{gap}", f"{gap}(?:{_CURRENCY}|%)"
-    signed = f"(?:{_SIGN}?(?:{before})?|{before}{_SIGN})(?:{digits})(?:{after})?"
-    return rf"{signed}|(?:{before})?\((?:{before})?(?:{digits})(?:{after})?\)"
+    signed = f"(?:{_SIGN}?|(?:{_SIGN}{gap})?{before}|{before}{_SIGN}{gap})(?:{digits})(?:{after})?"
+    # Without a unit, a sign that stands apart may start a telephone number or an item of a list.
+    return rf"{signed}|{_SIGN}{gap}(?:{digits}){after}|(?:{before})?\((?:{before})?(?:{digits})(?:{after})?\)"
 
 
 def _fraction(separator: str, group: str) -> str:
@@ -88,9 +90,14 @@ class NumberSize(NamedTuple):
     fractional: bool = False
     # Some value does not fit in a 64-bit integer.
     exceeds_int64: bool = False
+    # Some value has two or more decimal places, and ends in a zero.
+    padded: bool = False
+    # Among the values that have any.
+    fewest_places: int = sys.maxsize
 
     def merged(self, other: NumberSize) -> NumberSize:
-        return NumberSize._make(map(max, self, other))
+        largest = NumberSize._make(map(max, self, other))
+        return largest._replace(fewest_places=min(self.fewest_places, other.fewest_places))
 
 
 def are_plain_numbers(values: pa.Array) -> bool:
@@ -123,15 +130,18 @@ def measure_numbers(numbers: pa.Array) -> NumberSize:
     if data.max() > ord("9"):
         return NumberSize(scientific=True, fractional=True)
     length = byte_lengths(numbers)
-    scale = np.zeros(1, np.int64)
+    scale, padded = np.zeros(1, np.int64), False
     if (data == ord(".")).any():
         point = to_ints(pc.find_substring(numbers, "."))
+        ends_in_zero = data[np.cumsum(length) - 1] == ord("0")
         length, scale = np.where(point < 0, length, point), np.where(point < 0, 0, length - point - 1)
+        padded = bool((ends_in_zero & (scale > 1)).any())
     places = int(scale.max())
     fractional = places > 1 or (places == 1 and bool(((scale == 1) & ~to_mask(pc.ends_with(numbers, ".0"))).any()))
     digits = int(length.max())
     exceeds_int64 = digits > 18 and (digits > 20 or places > 0 or not _fits_int64(numbers))
-    return NumberSize(digits, places, False, fractional, exceeds_int64)
+    fewest_places = int(scale.min(initial=sys.maxsize, where=scale > 0))
+    return NumberSize(digits, places, False, fractional, exceeds_int64, padded, fewest_places)
 
 
 def outside_float_range(numbers: pa.Array) -> Mask:

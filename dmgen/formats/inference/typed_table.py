@@ -6,6 +6,7 @@ chunks and writes them as Parquet.
 
 from __future__ import annotations
 
+from collections import Counter
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from contextlib import closing
 from dataclasses import dataclass, field
@@ -19,11 +20,13 @@ import pyarrow as pa
 from dmgen.errors import DmError, pluralize, suggest
 from dmgen.formats.arrays import IntArray, string_scalar
 from dmgen.formats.blocks import BLOCK_SIZE
-from dmgen.formats.inference.chunk import ITEM, Chunk, FieldPath
+from dmgen.formats.inference.annotations import Publisher
+from dmgen.formats.inference.chunk import ITEM, Chunk, FieldPath, ValueExample
 from dmgen.formats.inference.column_stats import ColumnStats, LocatedValues, collect_stats
 from dmgen.formats.inference.column_tree import ColumnTree, apply_null_setting
 from dmgen.formats.inference.dates import date_pattern
 from dmgen.formats.inference.infer_type import ColumnEvidence, TableConventions, infer_type
+from dmgen.formats.inference.spellings import ColumnReader, spelling_conflict
 from dmgen.formats.inference.spill_buffer import ColumnArrays, SpillBuffer
 from dmgen.formats.parallel import map_in_order
 from dmgen.formats.parsed_table import ParsedTable, write_empty_part, write_part
@@ -33,6 +36,13 @@ from dmgen.plan.types import Ambiguity, matching_names
 MAX_COLUMNS = 20_000
 # In these formats, each row names its own columns.
 _KEYED_FORMATS = ("json", "jsonl", "geojson", "xlog")
+# By pattern, what happened to the cells that were not read as they are written.
+_NOTES = {
+    "marker": "with a marker such as n/a read as empty",
+    "withheld": "with the symbol x or / read as empty",
+    "flagged": "with a flag, such as p for provisional, read without it",
+    "below one": "with <1 read as 0",
+}
 
 # Produces a chunk. It may run on any thread.
 ChunkJob = Callable[[], Chunk]
@@ -55,32 +65,44 @@ class TableStats:
     unnamed: frozenset[str] = frozenset()
     # The columns that every chunk has. It is None before the first chunk.
     shared: frozenset[str] | None = None
+    publishers: frozenset[Publisher] = frozenset()
 
     @classmethod
     def from_chunk(cls, chunk: Chunk, request: ReadRequest) -> TableStats:
         root = _collect_chunk_stats(chunk, request)
-        return cls(root, frozenset([chunk.delimiter]), chunk.unnamed, frozenset(chunk.columns))
+        publishers = frozenset([chunk.publisher] if chunk.publisher else [])
+        return cls(root, frozenset([chunk.delimiter]), chunk.unnamed, frozenset(chunk.columns), publishers)
 
     def merge(self, later: TableStats, request: ReadRequest) -> None:
         """Add the statistics of later chunks."""
         self.root.merge(later.root)
         self.delimiters |= later.delimiters
         self.unnamed |= later.unnamed
+        self.publishers |= later.publishers
         if later.shared is not None:
             self.shared = later.shared if self.shared is None else self.shared & later.shared
         if len(self.root.fields) > MAX_COLUMNS:
             raise DmError(f"{request.table_id} has over {MAX_COLUMNS:,} columns, which is the limit.")
 
-    def infer_types(self, request: ReadRequest) -> ParsedTable:
+    def infer_types(self, request: ReadRequest, read_column: ColumnReader | None = None) -> ParsedTable:
         """Infer the type of every column, and return the table without any rows."""
         for name in self.unnamed:
-            if self.root.fields[name].stats.by_pattern.keys() <= {"blank"}:
+            if (stats := self.root.fields[name].stats).by_pattern.keys() <= {"blank"} and not stats.unsafe:
                 del self.root.fields[name]
-        ambiguities, notes = _infer_column_types(self.root, self.delimiters, request)
+        ambiguities, notes = _infer_column_types(self.root, self._conventions(), request, read_column)
         has_header = request.settings.format not in _KEYED_FORMATS
         sparse = tuple(name for name in self.root.fields if not (has_header and name in (self.shared or ())))
         schema = pa.schema([column.as_field(name) for name, column in self.root.fields.items()])
         return ParsedTable(schema, (), ambiguities, notes, sparse_columns=sparse)
+
+    def _conventions(self) -> TableConventions:
+        columns = [leaf.stats for _, leaf in self.root.leaves()]
+        patterns = frozenset(name for stats in columns for name in stats.by_pattern)
+        # A colon for a missing figure shows a table from Eurostat, even if its header has been edited.
+        has_colon = any("colon" in stats.traits and "text" not in stats.by_pattern for stats in columns)
+        return TableConventions(
+            patterns, self.delimiters, self.publishers | {"eurostat"} if has_colon else self.publishers
+        )
 
     def convert(self, given: ColumnArrays, rows: int, request: ReadRequest) -> pa.RecordBatch:
         """Convert a chunk's columns to their types. `infer_types` must have run."""
@@ -111,7 +133,12 @@ def build_typed_table(jobs: Iterable[ChunkJob], request: ReadRequest) -> ParsedT
         for found, entry in map_in_order(collect_and_buffer, jobs):
             stats.merge(found, request)
             buffered.append(entry)
-        parsed = stats.infer_types(request)
+
+        def read_column(name: str) -> Iterator[pa.Array]:
+            arrays = (each.fetch().get(name) for each in buffered)
+            return (apply_null_setting(array, request.settings.null) for array in arrays if array is not None)
+
+        parsed = stats.infer_types(request, read_column)
         request.progress.begin(f"storing {request.table_id}", sum(each.size for each in buffered))
         parts = tuple(map_in_order(lambda group: _write_group(group, stats, request), _group_into_parts(buffered)))
     return parsed._replace(parts=parts or (write_empty_part(parsed.schema, request.store),))
@@ -137,11 +164,13 @@ def _collect_chunk_stats(chunk: Chunk, request: ReadRequest) -> ColumnTree:
 
     rows = np.arange(len(chunk.row_numbers))
     columns = {name: ColumnTree.from_array(array, rows, (name,), collect) for name, array in chunk.columns.items()}
+    for name, location in chunk.unsaved_formulas.items():
+        columns[name].stats.unsafe["formula"] = ValueExample(location, "", 1)
     return ColumnTree(columns)
 
 
 def _infer_column_types(
-    table: ColumnTree, delimiters: frozenset[str], request: ReadRequest
+    table: ColumnTree, conventions: TableConventions, request: ReadRequest, read_column: ColumnReader | None
 ) -> tuple[dict[str, Ambiguity], tuple[str, ...]]:
     """Set the type of every leaf, and return the ambiguities by column and the notes for the user."""
     settings = request.settings
@@ -157,17 +186,20 @@ def _infer_column_types(
             cause = f"`types` under {request.settings_location} names `{key}`, which is not a column."
             raise DmError(cause, hint=suggest(key, names, "columns"))
 
-    conventions = TableConventions(frozenset(name for _, leaf in leaves for name in leaf.stats.by_pattern), delimiters)
-    ambiguities, marker_count = {}, 0
+    ambiguities, counts = {}, Counter[str]()
     for name, (path, leaf) in zip(names, leaves, strict=True):
         evidence = ColumnEvidence(name, leaf.stats, conventions, request, *_declared_type_and_format(path, request))
         leaf.inferred = leaf.inferred or infer_type(evidence)
         if leaf.inferred.ambiguity:
             ambiguities[name] = leaf.inferred.ambiguity
         if leaf.inferred.convert:
-            marker_count += leaf.stats.total("marker")
-    note = f"{pluralize(marker_count, 'cell')} with a marker such as n/a read as empty"
-    return ambiguities, (note,) if marker_count else ()
+            counts["marker"] += leaf.stats.total("marker")
+            counts.update({pattern: leaf.stats.total(pattern) for pattern in evidence.annotations})
+        if leaf.inferred.convert and leaf.stats.sizes and len(path) == 1:
+            leaf.inferred = leaf.inferred._replace(key_error=spelling_conflict(evidence, read_column))
+    return ambiguities, tuple(
+        f"{pluralize(counts[kind], 'cell')} {note}" for kind, note in _NOTES.items() if counts[kind]
+    )
 
 
 def _declared_type_and_format(path: FieldPath, request: ReadRequest) -> tuple[str | None, str | None]:

@@ -12,13 +12,15 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from dmgen.formats.arrays import Mask, byte_lengths, filter_by, first_two_bytes, matches, to_mask
+from dmgen.formats.inference.annotations import ANNOTATED_PATTERNS, NOT_AVAILABLE
 from dmgen.formats.inference.dates import DATE_PATTERNS, SHORT_DATE
 from dmgen.formats.inference.numbers import LETTERED_CURRENCY, NUMBER_PATTERNS, PLAIN_NUMBER_PATTERNS
 
 # Markers for a missing number or date. In a column of text they are ordinary text.
 NULL_MARKER = (
-    r"(?i:na|n/a|n\.a\.|nan|-nan|null|none|nil|nat|<na>)|\\N|[-–—]|--|\.|\.\.|\*{3,}|[$£€] *-"
+    r"(?i:na|n/a|n\.a\.|nan|-nan|null|none|nil|nat|<na>)|\\N|[-–—]|--|\.{1,3}|…|\*{3,}|[$£€] *-"
     r"|#(?:N/A|DIV/0!|VALUE!|REF!|NAME\?|NUM!|NULL!)|0000-00-00(?: 00:00:00)?"
+    f"|{NOT_AVAILABLE}"
 )
 
 VALUE_PATTERNS = {
@@ -28,6 +30,7 @@ VALUE_PATTERNS = {
     **NUMBER_PATTERNS,
     **{name: re.sub(r"\(\?P<\w+>", "(?:", pattern) for name, pattern in DATE_PATTERNS.items()},
     "short date": SHORT_DATE,
+    **ANNOTATED_PATTERNS,
 }
 _ANY_PATTERN = "|".join(VALUE_PATTERNS.values())
 # The full patterns take milliseconds to compile and are slow to match, so two shortcuts classify most values: subsets
@@ -39,7 +42,7 @@ _QUICK_PATTERNS = {
 _MONTHS_AND_WEEKDAYS = "jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec|mon|tue|wed|thu|fri|sat|sun"
 _KEYWORDS = "n/a|n.a.|na|nan|nat|null|none|nil|true|false|inf|infinity"
 _NAMED_DATE_START = rf"(?:{_MONTHS_AND_WEEKDAYS})[a-z]*[-./, ]+(?:[a-z]+[-./ ]+)?[0-9]"
-_NON_TEXT_START = rf"[^A-Za-z]|$|{LETTERED_CURRENCY}|(?i:(?:{_KEYWORDS})$|{_NAMED_DATE_START})"
+_NON_TEXT_START = rf"[^A-Za-z]|[xX]?$|{LETTERED_CURRENCY}|(?i:(?:{_KEYWORDS})$|{_NAMED_DATE_START})"
 
 CellKind = Literal["blank", "word", "number", "date", "bool"]
 
@@ -77,11 +80,12 @@ def match_first_pattern(values: pa.Array) -> tuple[str, Mask]:
 def cell_kind(value: str | None) -> CellKind:
     """Classify a cell roughly, which is enough to distinguish a header or a footnote from data."""
     name = pattern_of(value or "")
-    if name in ("blank", "marker"):
+    # A flagged figure looks like a name such as `5 m`, so it is evidence of neither.
+    if name in ("blank", "marker", "flagged", "below one"):
         return "blank"
     if name in NUMBER_PATTERNS:
         return "number"
-    return "word" if name == "text" else "bool" if name == "bool" else "date"
+    return "word" if name in ("text", "withheld") else "bool" if name == "bool" else "date"
 
 
 @cache
@@ -97,4 +101,5 @@ def _word_starts() -> Mask:
     for start in f"{_MONTHS_AND_WEEKDAYS}|{_KEYWORDS}|{LETTERED_CURRENCY}".replace("\\", "").lower().split("|"):
         first, second = start.encode()[:2]
         table[np.ix_(folded == second, folded == first)] = False
+    table[0, folded == ord("x")] = False
     return table.ravel()

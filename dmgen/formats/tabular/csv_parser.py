@@ -15,6 +15,7 @@ from itertools import islice
 from typing import NamedTuple
 
 from dmgen.formats.inference.typed_table import MAX_COLUMNS
+from dmgen.formats.inference.value_patterns import cell_kind
 from dmgen.formats.tabular.header import HEAD_ROWS, LeadingRows
 from dmgen.formats.tabular.rows import GridRow
 from dmgen.settings.service import ReadSettings
@@ -27,6 +28,8 @@ _LINE_END = re.compile(r"\r\n?|\n")
 # On a tie the earlier one wins, because commas occur inside cells more often than the other delimiters do.
 _DELIMITERS = "\t;,|"
 _SINGLE_QUOTED = re.compile(r"'[^'\r\n]*'(?:[\t;,|] ?'[^'\r\n]*')+[\r\n]")
+_SINGLE_QUOTED_CELL = re.compile(r"(?:^|(?<=[\t;,|])) ?'(?:[^']|'(?! *(?:[\t;,|]|$)))*+' *(?=[\t;,|]|$)")
+_SAMPLE_SIZE = 20_000
 # Excel takes the separator from such a first line.
 SEPARATOR_LINE = re.compile(r'(?i)"?sep=([ -~\t])"?[\t;,|]*(?:\r\n?|\n)')
 
@@ -81,7 +84,9 @@ def _parse_quoted_row(text: str, position: int, dialect: CsvDialect, line: int) 
             if bare.startswith(quote) and bare.replace(quote * 2, "").count(quote) == 1 and bare.count(quote) % 2:
                 rest = text[text.index(quote, position) + 1 :]
                 raise UnclosedQuoteError(line, at_end=quote not in rest.replace(quote * 2, ""))
-            cells.append(bare or None)
+            # Programs that write single quotes seldom escape an apostrophe, as in `'O'Brien'`.
+            is_quoted = quote == "'" and len(bare) > 2 and bare[0] == bare[-1] == quote
+            cells.append(bare[1:-1] if is_quoted else bare or None)
         position = found.end()
         if separator != dialect.delimiter:
             return cells, position
@@ -101,7 +106,7 @@ def _cell_pattern(dialect: CsvDialect) -> re.Pattern[str]:
 
 def detect_dialect(head: str, settings: ReadSettings) -> CsvDialect:
     """Return the dialect from the settings, or else the one that best fits `head`, the start of the file."""
-    quote = settings.quote if settings.quote is not None else "'" if _SINGLE_QUOTED.match(head) else '"'
+    quote = settings.quote if settings.quote is not None else _detect_quote(head)
     if settings.delimiter:
         return CsvDialect(settings.delimiter, quote)
     if declared := SEPARATOR_LINE.match(head):
@@ -111,11 +116,25 @@ def detect_dialect(head: str, settings: ReadSettings) -> CsvDialect:
     return CsvDialect(best if best and scores[best] else "\t" if settings.format == "tsv" else ",", quote)
 
 
-def first_rows(head: str, dialect: CsvDialect, count: int) -> list[tuple[GridRow, int]]:
+def _detect_quote(head: str) -> str:
+    """Return a single quote if that surrounds all the names in the header, or nearly all the text below it."""
+    if _SINGLE_QUOTED.match(head):
+        return "'"
+    sample = head[:_SAMPLE_SIZE]
+    quoted = unquoted = 0
+    for line in sample.splitlines()[1:HEAD_ROWS] if "'" in sample else ():
+        rest, count = _SINGLE_QUOTED_CELL.subn("", line)
+        # Decimal commas and grouped digits fall apart here, but their parts are still numbers.
+        has_bare_text = '"' in rest or any(cell_kind(cell.strip()) == "word" for cell in re.split("[\t;,|]", rest))
+        quoted, unquoted = quoted + bool(count and not has_bare_text), unquoted + has_bare_text
+    return "'" if quoted > 4 * unquoted else '"'
+
+
+def first_rows(head: str, dialect: CsvDialect, count: int, line: int = 1) -> list[tuple[GridRow, int]]:
     """Parse up to `count` rows, stopping at an unclosed quote. That error is reported when the data is read."""
     found: list[tuple[GridRow, int]] = []
     with suppress(UnclosedQuoteError):
-        found.extend(islice(parse_rows(head, dialect), count))
+        found.extend(islice(parse_rows(head, dialect, line), count))
     return found
 
 

@@ -1,238 +1,143 @@
-"""Reads CSV and TSV files as people save them, with titles, footnotes and irregular quoting.
-
-The body is split into blocks of whole rows. Arrow parses a block whose quoting is regular, which is the fast path, and
-`csv_parser` parses the others.
-"""
+"""Reads CSV and TSV files as people save them, with titles, footnotes, irregular quoting and further tables."""
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Iterator
+import re
+from collections import deque
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
-from functools import partial
-from itertools import chain
+from itertools import chain, pairwise
+from typing import NamedTuple
 
-import numpy as np
-import pyarrow as pa
-import pyarrow.compute as pc
-from pyarrow import csv
-
-from dmgen.errors import DmError
-from dmgen.formats.arrays import (
-    ByteArray,
-    IntArray,
-    Mask,
-    byte_lengths,
-    filter_by,
-    null_where,
-    string_bytes,
-    string_scalar,
-    to_mask,
-)
-from dmgen.formats.blocks import MAX_RECORD_SIZE, text_blocks
+from dmgen.errors import DmError, pluralize
+from dmgen.formats.blocks import text_blocks
+from dmgen.formats.inference.annotations import Publisher
 from dmgen.formats.inference.chunk import Chunk
 from dmgen.formats.inference.typed_table import MAX_COLUMNS, ChunkJob
 from dmgen.formats.request import FileSplit, InputFile, ReadRequest
-from dmgen.formats.tabular.csv_parser import (
-    PADDING,
-    SEPARATOR_LINE,
-    WIDE_PADDING,
-    CsvDialect,
-    UnclosedQuoteError,
-    detect_dialect,
-    first_rows,
-    parse_rows,
-)
+from dmgen.formats.tabular.csv_body import CsvBody
+from dmgen.formats.tabular.csv_parser import SEPARATOR_LINE, CsvDialect, detect_dialect, first_rows
 from dmgen.formats.tabular.footer import header_notes, last_chunk
-from dmgen.formats.tabular.header import HEAD_ROWS, find_header
+from dmgen.formats.tabular.header import TableHeader, find_header, header_depth
+from dmgen.formats.tabular.next_table import CONTEXT_ROWS, starts_next_table
 from dmgen.formats.tabular.rows import GridLayout, GridRow
-
-# This much of the end of the file is held back as `tail`, to look for footnotes and totals.
-TAIL_SIZE = 16 << 10
-TAIL_ROWS = 80
+from dmgen.formats.tabular.stubs import with_filled_stubs
+from dmgen.settings.service import ReadSettings
 
 _HEAD_SIZE = 1 << 20
 # How other kinds of file start, in lower case.
 _NOT_CSV = {"pk\x03\x04": "a workbook or a zip archive", "<!doctype html": "a web page", "<html": "a web page"}
-_LF, _CR = 10, 13
+# The names of the dimensions, and then of the one across the columns, as in `freq,unit,geo\TIME_PERIOD`.
+_EUROSTAT_CORNER = re.compile(r"\w+(?:,\w+)*\\\w+")
+_RULE_BELOW_FIGURES = re.compile(r"[;,\t][-+0-9.,x/()]+\r?\n(_{10})[;,\t]*\r?\n")
+_RULE_SEARCH_SIZE = 20_000
+_GENESIS_TITLE = re.compile(r"(?:GENESIS-)?Tab(?:el)?le: [0-9][-0-9A-Za-z]{3,}")
+
+
+class _CsvTable(NamedTuple):
+    """One table of a file, whose header has been read."""
+
+    header: TableHeader
+    grid: GridLayout
+    dialect: CsvDialect
+    body: CsvBody
+    # Whether comments stand above it.
+    is_report: bool
 
 
 def read_csv(source: InputFile, request: ReadRequest, notes: list[str]) -> Iterator[ChunkJob]:
     """Yield the chunks of a file or of its split. A split also reads the start of the file, for its header."""
-    split = source.split
+    split, number = source.split, _table_number(request)
     from_start = replace(source, split=split and FileSplit(0, source.content.size if split.start else split.end, 1))
-    blocks = text_blocks(from_start, request)
+    header, grid, dialect, body, is_report = _open_table(from_start, request, number)
+    is_first, is_last = not (split and split.start), not split or split.end == source.content.size
+    notes += header_notes(header, grid, source.name) if is_first else []
+    if split and split.start:
+        body = CsvBody(text_blocks(source, request), split.first_line, dialect, grid)
+
+    def read_again() -> Iterator[Chunk]:
+        return (job() for job in _open_table(replace(source, split=None), request, number).body)
+
+    def jobs() -> Iterator[ChunkJob]:
+        yield from body
+        if split and (body.following or number > 1 or grid.publisher == "genesis"):
+            # On an error in a split, the cluster reads the file whole.
+            raise DmError(f"{source.display_path} cannot be read in parts.")
+        if is_last:
+            last = last_chunk(body.tail, grid, read_again, source.name, notes, is_report=is_report)
+        else:
+            last = grid.chunk_from_rows(body.tail)
+        if body.following and not request.settings.table:
+            notes.append(f"{source.name}: another table left out, from line {body.following[0]}; table = 2 reads it")
+        yield lambda: last
+
+    yield from with_filled_stubs(jobs()) if grid.publisher == "genesis" else jobs()
+
+
+def _table_number(request: ReadRequest) -> int:
+    if not re.fullmatch("[1-9][0-9]{0,5}", table := request.settings.table or "1"):
+        raise DmError(f"`table` under {request.settings_location} must be a number for a CSV file, such as 2.")
+    return int(table)
+
+
+def _open_table(source: InputFile, request: ReadRequest, number: int) -> _CsvTable:
+    """Read a file up to the body of its table with this number. The settings for a layout apply to that table alone."""
+    blocks, line, settings = text_blocks(source, request), 1, request.settings
+    earlier = ReadSettings(format=settings.format, delimiter=settings.delimiter, quote=settings.quote)
+    for count in range(1, number):
+        body = _read_header(blocks, line, source, replace(request, settings=earlier)).body
+        deque(body, maxlen=0)
+        if not body.following:
+            cause = f"{source.display_path} holds {pluralize(count, 'table')}"
+            raise DmError(f"{cause}, but `table` under {request.settings_location} is {number}.")
+        line, blocks = body.following
+    return _read_header(blocks, line, source, request)
+
+
+def _read_header(blocks: Iterator[bytes], line: int, source: InputFile, request: ReadRequest) -> _CsvTable:
+    """Read the header of the table that starts at this line, with the first of the blocks."""
     first = next(blocks, b"")
+    # What is left of a block after an earlier table may be too little to find a header in.
+    first += next(blocks, b"") if line > 1 else b""
     head = first[: first.find(b"\n", _HEAD_SIZE) + 1 or None].decode()
+    # The footnotes below a rule may outnumber the rows of a short table.
+    if not request.settings.header and (rule := _RULE_BELOW_FIGURES.search(head, 0, _RULE_SEARCH_SIZE)):
+        head = head[: rule.start(1)]
     for start, kind in _NOT_CSV.items():
         if head[:100].lstrip().lower().startswith(start):
             raise DmError(f"{source.display_path} is {kind}, not CSV.")
 
-    settings, location = request.settings, f"{source.display_path}, line"
-    dialect = detect_dialect(head, settings)
-    top = first_rows(head, dialect, HEAD_ROWS + (settings.header if isinstance(settings.header, int) else 0))
+    location, dialect = f"{source.display_path}, line", detect_dialect(head, request.settings)
+    top = first_rows(head, dialect, header_depth(request.settings), line)
     rows = [row for row, _ in top][1 if SEPARATOR_LINE.match(head) else 0 :]
-    if not any(row.filled for row in rows):
+    if not (title := next((row for row in rows if row.filled), None)):
         cause = "opens a quote that is never closed" if dialect.quote and dialect.quote in head else "is empty"
         raise DmError(f"{source.display_path} {cause}: it has no header.")
     if max(len(row.cells) for row in rows) > MAX_COLUMNS:
         raise DmError(f"{source.display_path} has over {MAX_COLUMNS:,} columns, which is the limit.")
-    header = find_header(rows, location, request)
-    grid = GridLayout(location, header.names, header.row, request, dialect.delimiter)
-    is_first, is_last = not (split and split.start), not split or split.end == source.content.size
-    notes += header_notes(header, grid, source.name) if is_first else []
+    is_report = title.is_comment or line > 1
+    is_declared = request.settings.header is not None
+    header = find_header(_first_table(rows) if is_report and not is_declared else rows, location, request)
+    grid = GridLayout(location, header.names, header.row, request, dialect.delimiter, _publisher(title, header))
 
     above = head[: max((end for row, end in top if row.number <= max(header.last_row, rows[0].number - 1)), default=0)]
-    line = 1 + above.count("\n") + above.count("\r") - above.count("\r\n")
-
-    def body_of(start: bytes, rest: Iterator[bytes]) -> CsvBody:
-        return CsvBody(chain([start[len(above.encode()) :]], rest), line, dialect, grid)
-
-    def read_again() -> Iterator[Chunk]:
-        again = text_blocks(replace(source, split=None), request)
-        return (job() for job in body_of(next(again, b""), again))
-
-    if split and split.start:
-        body = CsvBody(text_blocks(source, request), split.first_line, dialect, grid)
-    else:
-        body = body_of(first, blocks)
-    yield from body
-    last = last_chunk(body.tail, grid, read_again, source.name, notes) if is_last else grid.chunk_from_rows(body.tail)
-    yield lambda: last
+    line += above.count("\n") + above.count("\r") - above.count("\r\n")
+    body = CsvBody(chain([first[len(above.encode()) :]], blocks), line, dialect, grid)
+    return _CsvTable(header, grid, dialect, body, is_report)
 
 
-class CsvBody:
-    """The rows below the header. Iterating yields jobs for all but the last rows, which are then in `tail`."""
-
-    def __init__(self, blocks: Iterable[bytes], line: int, dialect: CsvDialect, grid: GridLayout) -> None:
-        self._blocks = blocks
-        self._line = line
-        self._dialect = dialect
-        self._grid = grid
-        self._rest = b""
-        self.tail: list[GridRow] = []
-
-    def __iter__(self) -> Iterator[ChunkJob]:
-        for block in self._blocks:
-            self._rest = data = self._rest + block
-            if len(data) > TAIL_SIZE:
-                yield self._split_fast(data) or partial(self._grid.chunk_from_rows, self._split_slow(data))
-            if len(self._rest) > MAX_RECORD_SIZE:
-                cause = f"{self._grid.location} {self._line} starts rows of over {MAX_RECORD_SIZE >> 20} MB, the limit."
-                raise DmError(cause, hint="look for a quote that is never closed")
-        try:
-            self.tail = [row for row, _ in parse_rows(self._rest.decode(), self._dialect, self._line)]
-        except UnclosedQuoteError as unclosed:
-            raise self._unclosed_quote_error(unclosed) from None
-
-    def _split_fast(self, data: bytes) -> ChunkJob | None:
-        """Take whole rows from `data` by counting quotes, or return None if its quoting is irregular."""
-        array = np.frombuffer(data, np.uint8)
-        ends = _line_ends(data, array)
-        last_lines = np.arange(len(ends))
-        if (quote := self._dialect.quote.encode()) and quote in data:
-            quotes = np.flatnonzero(array == quote[0])
-            if not _has_regular_quoting(array, quotes, self._dialect):
-                return None
-            last_lines = np.flatnonzero(np.searchsorted(quotes, ends) % 2 == 0)
-        count = _rows_before_tail(ends[last_lines], len(data))
-        if not count:
-            return partial(self._grid.chunk_from_rows, [])
-        cut = int(ends[last_lines[count - 1]]) + 1
-        row_numbers = self._line + np.concatenate([[0], last_lines[: count - 1] + 1])
-        self._rest, self._line = data[cut:], self._line + int(last_lines[count - 1]) + 1
-        return partial(self._read_with_arrow, memoryview(data)[:cut], row_numbers)
-
-    def _split_slow(self, data: bytes) -> list[GridRow]:
-        """Take whole rows from `data` by parsing them one at a time."""
-        content, found = data.decode(), []
-        try:
-            for record in parse_rows(content, self._dialect, self._line):
-                found.append(record)
-        except UnclosedQuoteError as unclosed:
-            if not unclosed.at_end:
-                raise self._unclosed_quote_error(unclosed) from None
-        count = _rows_before_tail(np.array([end for _, end in found], np.int64), len(content))
-        if count:
-            self._rest, self._line = content[found[count - 1][1] :].encode(), found[count][0].number
-        return [row for row, _ in found[:count]]
-
-    def _read_with_arrow(self, data: memoryview, row_numbers: IntArray) -> Chunk:
-        """Parse rows with Arrow, or with the row-by-row parser if Arrow finds other rows than expected."""
-        grid, (delimiter, quote) = self._grid, self._dialect
-        try:
-            table = csv.read_csv(
-                pa.BufferReader(pa.py_buffer(data)),
-                csv.ReadOptions(column_names=grid.names, use_threads=False, block_size=len(data) + 1),
-                csv.ParseOptions(
-                    delimiter=delimiter, quote_char=quote or False, newlines_in_values=True, ignore_empty_lines=False
-                ),
-                csv.ConvertOptions(
-                    check_utf8=False,
-                    column_types=dict.fromkeys(grid.names, pa.string()),
-                    null_values=[""],
-                    strings_can_be_null=True,
-                    quoted_strings_can_be_null=False,
-                ),
-            )
-        except pa.ArrowInvalid:
-            table = None
-        if table is None or table.num_rows != len(row_numbers):
-            rows = parse_rows(str(data, "utf-8"), self._dialect, int(row_numbers[0]))
-            return grid.chunk_from_rows([row for row, _ in rows])
-        columns = [_trim_cells(each.combine_chunks() if each.num_chunks > 1 else each.chunk(0)) for each in table]
-        is_data = self._data_row_mask(columns) & ~np.isin(row_numbers, grid.request.settings.skip)
-        return grid.chunk_from_columns([filter_by(column, is_data) for column in columns], row_numbers[is_data])
-
-    def _data_row_mask(self, columns: list[pa.Array]) -> Mask:
-        """Return a mask of the rows that are neither blank nor a repeat of the header."""
-        blank = np.ones(len(columns[0]), np.bool_)
-        for column in columns:
-            if blank.any():
-                blank &= byte_lengths(column) == 0
-        header = self._grid.header
-        repeat = np.full(len(blank), header is not None and len(columns) > 1)
-        for column, name in zip(columns, header.cells if header else (), strict=False):
-            if repeat.any():
-                repeat &= to_mask(pc.equal(column, string_scalar(name))) if name else byte_lengths(column) == 0
-        return np.asarray(~(blank | repeat))
-
-    def _unclosed_quote_error(self, unclosed: UnclosedQuoteError) -> DmError:
-        hint = self._grid.request.setting_hint('quote = ""')
-        cause = f"{self._grid.location} {unclosed.line} opens a quote that is never closed."
-        return DmError(cause, hint=f"correct the line or, if quotes mean nothing in this file, {hint}")
+def _first_table(rows: Sequence[GridRow]) -> Sequence[GridRow]:
+    """Return the rows before the second table of a report, which would otherwise outweigh a short first one."""
+    header, start = None, 0
+    for at, (above, row) in enumerate(pairwise([GridRow(0, [None]), *rows])):
+        if not header:
+            header, start = row if len(row.filled) > 1 and not row.is_comment else None, at + 1
+        elif row.filled and not above.filled and starts_next_table(header, rows[start:at], rows[at:][:CONTEXT_ROWS]):
+            return rows[:at]
+    return rows
 
 
-def _rows_before_tail(ends: IntArray, size: int) -> int:
-    """Count the rows before the tail, which has at least `TAIL_SIZE` bytes and, if they are short, `TAIL_ROWS` rows."""
-    by_size = int(np.searchsorted(ends, size - TAIL_SIZE))
-    at_most = int(np.searchsorted(ends, size - 64 * TAIL_SIZE))
-    return max(0, min(max(min(by_size, len(ends) - TAIL_ROWS), at_most), len(ends) - 1))
-
-
-def _line_ends(data: bytes, array: ByteArray) -> IntArray:
-    ends = np.flatnonzero(array == _LF)
-    if b"\r" in data:
-        returns = np.flatnonzero(array == _CR)
-        alone = returns[array[np.minimum(returns + 1, len(array) - 1)] != _LF]
-        ends = np.union1d(ends, alone) if len(alone) else ends
-    return ends
-
-
-def _has_regular_quoting(array: ByteArray, quotes: IntArray, dialect: CsvDialect) -> bool:
-    """Return whether every quote opens a cell, closes one or is doubled, so that counting quotes finds the row ends."""
-    borders = np.zeros(256, np.bool_)
-    borders[[ord(dialect.delimiter), ord(dialect.quote), _LF, _CR]] = True
-    # At either end of the text, a quote is its own neighbour.
-    before, after = array.take(quotes[0::2] - 1, mode="clip"), array.take(quotes[1::2] + 1, mode="clip")
-    return bool(borders.take(before).all() and borders.take(after).all())
-
-
-def _trim_cells(column: pa.Array) -> pa.Array:
-    data = string_bytes(column)
-    if not len(data) or (data.min() > ord(" ") and data.max() < 128):
-        return column
-    is_wide = data.max() > 127 and any((data == character.encode()[0]).any() for character in WIDE_PADDING)
-    trimmed = pc.utf8_trim(column, PADDING) if is_wide else pc.ascii_trim(column, PADDING.removesuffix(WIDE_PADDING))
-    if len(string_bytes(trimmed)) == len(data):
-        return column
-    return null_where(trimmed, (byte_lengths(trimmed) == 0) & (byte_lengths(column) > 0))
+def _publisher(title: GridRow, header: TableHeader) -> Publisher | None:
+    if _EUROSTAT_CORNER.fullmatch(header.names[0]):
+        return "eurostat"
+    return "genesis" if header.title_count and _GENESIS_TITLE.fullmatch(title.filled[0]) else None

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Container, Iterable, Sequence
 
 import pyarrow as pa
 import pyarrow.compute as pc
@@ -11,14 +11,17 @@ import pyarrow.compute as pc
 from dmgen.errors import pluralize
 from dmgen.formats.arrays import filter_by, matches, string_array
 from dmgen.formats.inference.chunk import Chunk
+from dmgen.formats.inference.durations import DURATION_PATTERN, convert_durations
 from dmgen.formats.inference.numbers import NUMBER_PATTERNS, measure_numbers, to_plain_numbers
 from dmgen.formats.inference.value_patterns import cell_kind
 from dmgen.formats.tabular.header import TableHeader
 from dmgen.formats.tabular.rows import GridLayout, GridRow
 
+# The limit for footnotes that could as well be rows with many empty cells.
 _MAX_FOOTER_ROWS = 60
+_RULE = re.compile("_{5,}|-{5,}|={5,}")
 _NOTE = re.compile(r"(?i)(?:(?:data )?sources?|notes?|fuente|quelle|fonte|bron)\s*:|```|©|\(\d+ rows?|[*†#]+ ")
-_TOTAL = re.compile(r"(?i)(?:grand |overall )?(?:totals?|totale|totaal|sum|summe|gesamt|gesamtsumme|合計|合计|итого):?")
+_TOTAL = re.compile(r"(?i)(?:(?:\w+ )?totals?|totale|totaal|sum|summe|(?:ins)?gesamt|gesamtsumme|合計|合计|итого):?")
 
 
 def header_notes(header: TableHeader, grid: GridLayout, name: str) -> list[str]:
@@ -26,7 +29,9 @@ def header_notes(header: TableHeader, grid: GridLayout, name: str) -> list[str]:
     unit, notes = _row_word(grid), []
     if header.title_count:
         notes.append(f"{name}: {pluralize(header.title_count, unit)} above the table left out")
-    if header.row and header.last_row > header.row.number:
+    if header.row and header.last_row > header.row.number + 1:
+        notes.append(f"{name}: the details in {unit}s {header.row.number + 1} to {header.last_row} left out")
+    elif header.row and header.last_row > header.row.number:
         notes.append(f"{name}: the units in {unit} {header.last_row} left out")
     if not header.row and grid.request.settings.header is None:
         notes.append(f"{name}: the first {unit} holds data, so the columns are column_1, column_2 and so on")
@@ -34,21 +39,38 @@ def header_notes(header: TableHeader, grid: GridLayout, name: str) -> list[str]:
 
 
 def last_chunk(
-    tail: Sequence[GridRow], grid: GridLayout, body: Callable[[], Iterable[Chunk]], name: str, notes: list[str]
+    tail: Sequence[GridRow],
+    grid: GridLayout,
+    body: Callable[[], Iterable[Chunk]],
+    name: str,
+    notes: list[str],
+    *,
+    is_report: bool = False,
+    uncalculated: Container[int] = (),
 ) -> Chunk:
-    """Return the data among the last rows. `body` reads all the earlier rows again, if a total must be checked."""
+    """Return the data among the last rows. `body` reads all the earlier rows again, if a total must be checked.
+
+    `is_report` is for a file that starts with comments, whose totals may have no label. `uncalculated` has the numbers
+    of the rows in which a formula has no saved value.
+    """
     rows, below = _split_footer(tail, grid)
     unit = _row_word(grid)
-    if rows and grid.request.settings.footer is None and _is_labelled_total(last := rows[-1]):
 
-        def others() -> Iterable[Chunk]:
-            yield from body()
-            yield grid.chunk_from_rows(rows[:-1])
+    def others() -> Iterable[Chunk]:
+        yield from body()
+        yield grid.chunk_from_rows(rows[:-1])
 
-        if _is_column_total(last, grid, others):
+    if rows and grid.request.settings.footer is None:
+        last = rows[-1]
+        is_labelled = _has_total_label(last) and (len(last.filled) > 1 or last.number in uncalculated)
+        if is_labelled:
+            is_total = last.number in uncalculated or _is_column_total(last, grid, others)
+        else:
+            is_total = is_report and _is_unlabelled(rows) and _is_column_total(last, grid, others, at_least=True)
+        if is_total:
             rows.pop()
             notes.append(f"{name}: the totals in {unit} {last.number} left out")
-        else:
+        elif is_labelled:
             notes.append(f"{name}: {unit} {last.number} is labelled as a total but is not a sum, so it is read as data")
     if below:
         notes.append(f"{name}: {pluralize(len(below), unit)} below the table left out, from {unit} {below[0].number}")
@@ -62,24 +84,57 @@ def _split_footer(tail: Sequence[GridRow], grid: GridLayout) -> tuple[list[GridR
     if (declared := grid.request.settings.footer) is not None:
         end = max(0, end - declared)
         return rows[:end], rows[end:]
+    if (rule := _last_rule(rows, len(grid.names))) is not None:
+        return rows[:rule], rows[rule:]
     start = end
-    while start > max(0, end - _MAX_FOOTER_ROWS) and _may_be_note(rows[start - 1], len(grid.names)):
+    while start and _may_be_note(rows[start - 1], len(grid.names)):
+        if end - start >= _MAX_FOOTER_ROWS and not is_outside_table(rows[start - 1], len(grid.names)):
+            break
         start -= 1
     blank = {row.number for row in tail if not row.filled}
     body = rows[max(0, start - 8) : start]
-    if end - start > 1 and any(_is_scattered(row, body) for row in rows[start:]):
+    if 1 < end - start <= _MAX_FOOTER_ROWS and any(_is_scattered(row, body) for row in rows[start:]):
         return rows[:start], rows[start:]
     end = next((at for at in range(start, end) if _starts_notes(rows[at], body, blank, len(grid.names))), end)
     return rows[:end], rows[end:]
 
 
-def _is_labelled_total(row: GridRow) -> bool:
-    words = [cell for cell in row.filled if cell_kind(cell) == "word"]
-    return len(words) == 1 < len(row.filled) and bool(_TOTAL.fullmatch(words[0]))
+def is_outside_table(row: GridRow, width: int) -> bool:
+    """Return whether a row has another number of cells than the table, or only a text at its start."""
+    return len(row.cells) != width or (width > 1 and not any(row.cells[1:]) and cell_kind(row.cells[0]) == "word")
 
 
-def _is_column_total(row: GridRow, grid: GridLayout, chunks: Callable[[], Iterable[Chunk]]) -> bool:
-    """Return whether a number in the row is the sum of its column. The label alone could be a firm called Total."""
+def _last_rule(rows: Sequence[GridRow], width: int) -> int | None:
+    """Return the index of the highest line such as `_____` that has no figures below it."""
+    found = None
+    for at in reversed(range(len(rows))):
+        row = rows[at]
+        if _RULE.fullmatch(row.filled[0]) and len(row.filled) == 1 < width:
+            found = at
+        elif len(row.cells) == width and len(row.filled) > 1:
+            has_figures = any(cell_kind(cell) == "number" for cell in row.filled)
+            if has_figures or 2 * len(row.filled) > width:
+                break
+    return found
+
+
+def _has_total_label(row: GridRow) -> bool:
+    words = [cell for cell in row.filled if cell_kind(cell) == "word" and not re.fullmatch(DURATION_PATTERN, cell)]
+    return len(words) == 1 and bool(_TOTAL.fullmatch(words[0]))
+
+
+def _is_unlabelled(rows: Sequence[GridRow]) -> bool:
+    """Return whether the last row, and no other, lacks its first cell."""
+    return len(rows) > 1 and not rows[-1].cells[0] and all(row.cells[0] for row in rows[:-1])
+
+
+def _is_column_total(
+    row: GridRow, grid: GridLayout, chunks: Callable[[], Iterable[Chunk]], at_least: bool = False
+) -> bool:
+    """Return whether a number in the row is the sum of its column. The label alone could be a firm called Total.
+
+    With `at_least`, the first number may be more than the sum, as a report of the top rows gives the total of all.
+    """
     totals = {
         (name, separator): total
         for name, cell in zip(grid.names, row.cells, strict=False)
@@ -99,13 +154,17 @@ def _is_column_total(row: GridRow, grid: GridLayout, chunks: Callable[[], Iterab
         tolerance = (count**0.5 * 10.0**-scale if scale else 0) + abs(found) * 1e-11
         return bool(found) and abs(_sum(total) - found) <= tolerance
 
+    first = next(iter(totals), None)
+    if at_least and first and _sum(totals[first]) >= sums[first] > 0:
+        return True
     return any(agrees(total, sums[key]) for key, total in totals.items())
 
 
 def _numeric_cells(cells: pa.Array, separator: str) -> pa.Array:
     patterns = ("whole", "point?", "comma?", "point" if separator == "." else "comma")
     is_number = matches(cells, "|".join(NUMBER_PATTERNS[name] for name in patterns))
-    return to_plain_numbers(filter_by(cells, is_number), separator)
+    durations = convert_durations(filter_by(cells, matches(cells, DURATION_PATTERN))).cast(pa.int64())
+    return pa.concat_arrays([to_plain_numbers(filter_by(cells, is_number), separator), durations.cast(pa.string())])
 
 
 def _sum(numbers: pa.Array) -> float:

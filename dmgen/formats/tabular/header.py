@@ -6,14 +6,16 @@ import re
 from collections import Counter
 from collections.abc import Sequence
 from functools import cached_property
-from itertools import pairwise
+from itertools import pairwise, takewhile
 from typing import NamedTuple
 
 from dmgen.errors import DmError
 from dmgen.formats.inference.value_patterns import CellKind, cell_kind
 from dmgen.formats.names import unique_column_names
 from dmgen.formats.request import ReadRequest
-from dmgen.formats.tabular.rows import GridRow
+from dmgen.formats.tabular.header_names import join_rows, unnamed_count
+from dmgen.formats.tabular.rows import GridRow, MergedRange
+from dmgen.settings.service import ReadSettings
 
 # The number of rows that are examined, and how many of the fullest serve as a sample of the data.
 HEAD_ROWS = 120
@@ -21,11 +23,21 @@ _TYPICAL_ROWS = 8
 _YEAR = re.compile("(?:1[89]|20)[0-9]{2}")
 _UNIT = re.compile(
     r"[(\[][^0-9]{1,12}[)\]]|[-%$£€#]|°?[CF]|[kcmµ]?[gms](?:/[sh]|[23²³])?|[kMG]?Wh?|h|min|hPa|ppm|EUR|USD|GBP"
+    r"|[0-9]{4} ?= ?100|in \(?(?:%|1000)\)?|(?:Tsd|Mill|Mrd)\. EUR|Anzahl|Prozent"
 )
+# The labels of rows that describe the series of a statistical export.
+_METADATA_LABEL = re.compile(
+    r"(?i)(?:series |important |pre|next |base |unique )?"
+    r"(?:title|cdid|description|units?|frequency|source|notes?|release|publication|multiplier|currency|identifier|type|id)"
+    r"(?: dataset id| date)?:?|(?:base|index) period|seasonal adjustment|price|data type|series (?:start|end)"
+)
+# What survey tools write below a question that has one answer.
+_SURVEY_LABELS = {"Response", "Open-Ended Response"}
+_MAX_HEADER_ROWS = 6
 
 
 class TableHeader(NamedTuple):
-    """The column names, and the row that they come from, if there is one."""
+    """The column names, and the row that they come from, if there is one. Several rows are joined into the last."""
 
     names: list[str]
     row: GridRow | None
@@ -35,24 +47,60 @@ class TableHeader(NamedTuple):
     title_count: int = 0
 
 
-def find_header(head: Sequence[GridRow], location: str, request: ReadRequest) -> TableHeader:
+def header_depth(settings: ReadSettings) -> int:
+    """Return how many rows `find_header` needs."""
+    declared = settings.header if isinstance(settings.header, tuple) else (settings.header,)
+    return HEAD_ROWS + max((each for each in declared if isinstance(each, int)), default=0)
+
+
+def find_header(
+    head: Sequence[GridRow], location: str, request: ReadRequest, merges: Sequence[MergedRange] = ()
+) -> TableHeader:
     """Find the header in `head`, the first rows including blank ones. At least one row must not be blank."""
     declared = request.settings.header
     rows = [row for row in head if row.filled and row.number not in request.settings.skip] or [head[0]]
-    if isinstance(declared, tuple):
-        return TableHeader(unique_column_names(declared), None, 0)
+    if isinstance(declared, tuple) and isinstance(declared[0], str):
+        return TableHeader(unique_column_names(map(str, declared)), None, 0)
     if declared is False:
         return TableHeader(unique_column_names([None] * len(rows[0].cells)), None, 0)
     if declared is not None and declared is not True:
-        if not (row := next((each for each in rows if each.number == declared), None)):
-            raise DmError(f"{location} {declared} is empty, but `header` under {request.settings_location} names it.")
-        return _header_from_row(row, rows, 0)
-    top = LeadingRows(rows)
+        numbers = declared if isinstance(declared, tuple) else (declared,)
+        if empty := next((each for each in numbers if all(row.number != each for row in rows)), None):
+            raise DmError(f"{location} {empty} is empty, but `header` under {request.settings_location} names it.")
+        return _header_from_row(join_rows([row for row in rows if row.number in numbers], merges), rows, 0)
+    if described := _described_series(rows):
+        index, last = described
+        return _header_from_row(rows[index], rows, index)._replace(last_row=rows[last].number)
+    top = LeadingRows(rows, merges)
     index = top.header_index()
     if declared is None and top.is_data(index):
         return TableHeader(unique_column_names([None] * len(rows[index].cells)), None, rows[index].number - 1, index)
-    header = _header_from_row(rows[index], rows, index)
-    return header._replace(last_row=rows[index + 1].number) if top.has_units(index + 1) else header
+    first, last = top.header_rows(index)
+    # Units are part of the names only if those are not distinct without them.
+    has_units = (
+        first < last and top.has_units(last) and not unnamed_count(join_rows(rows[first:last], merges), rows[last])
+    )
+    header = _header_from_row(join_rows(rows[first : last + 1 - has_units], merges), rows, first)
+    return header._replace(last_row=rows[last].number)
+
+
+def _described_series(rows: Sequence[GridRow]) -> tuple[int, int] | None:
+    """Find rows such as `Unit,Index` above rows that start with a period, which is how the UK's ONS writes.
+
+    Return the indexes of the row of names, and of the last row before the data.
+    """
+    labels = list(takewhile(lambda label: not _starts_with_period(label), (row.cells[0] or "" for row in rows)))
+    is_metadata = [bool(_METADATA_LABEL.fullmatch(label)) for label in labels]
+    periods = [row.cells[0] or "" for row in rows[len(labels) :][:_TYPICAL_ROWS]]
+    if sum(is_metadata) < 2 or not periods or 2 * sum(map(_starts_with_period, periods)) <= len(periods):
+        return None
+    # Any other row is a header or data, and the usual rules apply to it.
+    first = next((at for at, row in enumerate(rows[: len(labels)]) if len(row.filled) > 1), len(labels))
+    return (first, len(labels) - 1) if first + 2 < len(labels) and all(is_metadata[first + 1 :]) else None
+
+
+def _starts_with_period(label: str) -> bool:
+    return bool(_YEAR.match(label)) or cell_kind(label) == "date"
 
 
 def _header_from_row(row: GridRow, rows: list[GridRow], title_count: int) -> TableHeader:
@@ -67,8 +115,9 @@ def _header_from_row(row: GridRow, rows: list[GridRow], title_count: int) -> Tab
 class LeadingRows:
     """The first non-blank rows of a table, with the heuristics that distinguish titles, header and data."""
 
-    def __init__(self, rows: list[GridRow]) -> None:
+    def __init__(self, rows: list[GridRow], merges: Sequence[MergedRange] = ()) -> None:
         self._rows = rows
+        self._merges = merges
         counts = Counter(len(row.cells) for row in rows if len(row.cells) > 1) or Counter([1])
         self._width = max(counts, key=lambda width: (counts[width], width))
         full_width = (row for row in rows if len(row.cells) == self._width)
@@ -81,6 +130,61 @@ class LeadingRows:
         if full and not self._starts_table(full):
             return full - 1
         return self._row_with_most_names(self._skip_metadata(full))
+
+    def header_rows(self, index: int) -> tuple[int, int]:
+        """Return the indexes of the first and the last of the rows that make up the header with this one."""
+        first = last = index
+        while last - first < _MAX_HEADER_ROWS and self._continues_header(first, last + 1):
+            last += 1
+        while first and last - first < _MAX_HEADER_ROWS and self._completes_header(first - 1, last):
+            first -= 1
+        return first, last + self.has_units(last + 1)
+
+    def _continues_header(self, first: int, index: int) -> bool:
+        """Return whether a row holds further names, below a header that starts at `first`."""
+        rows = self._rows
+        if index + 1 >= len(rows) or not self._are_adjacent_names(index - 1):
+            return False
+        above, row = join_rows(rows[first:index], self._merges), rows[index]
+        if not row.cells[0] and _SURVEY_LABELS.intersection(row.filled):
+            return True
+        unnamed = unnamed_count(above, row)
+        names_more = unnamed > unnamed_count(join_rows(rows[first : index + 1], self._merges), row)
+        if names_more and any(each.first_row == above.number and each.is_wide for each in self._merges):
+            return True
+        # `x` is a symbol for a missing figure, and years are names only if the rows below have none.
+        typed_columns = self._typed_columns(index)
+        cells = {at: cell for at in typed_columns if (cell := row.cell(at)) and cell not in ("x", "X", "/")}
+        is_data = self.is_data(index) or any(_YEAR.fullmatch(rows[index + 1].cell(at) or "") for at in cells)
+        has_names = sum(self._kind(cell) != "blank" for cell in cells.values()) > 1 and not is_data
+        if self.has_units(index):
+            return names_more
+        return (has_names and names_more) or (self.looks_like_header(index) and self._share_stub(index - 1))
+
+    def _completes_header(self, index: int, last: int) -> bool:
+        """Return whether a row holds the names of groups, which the header below it needs."""
+        rows = self._rows
+        if not self._are_adjacent_names(index) or not any(rows[index].cells[1:]):
+            return False
+        if index + 1 == last and self.looks_like_header(last) and self._share_stub(index):
+            return True
+        below, joined = (join_rows(rows[start : last + 1], self._merges) for start in (index + 1, index))
+        return unnamed_count(joined, joined) < unnamed_count(below, joined) and self._has_groups(index)
+
+    def _has_groups(self, index: int) -> bool:
+        """Return whether a row has the cells of a table, unlike a title that holds the separator."""
+        return len(self._rows[index].cells) >= len(self._rows[index + 1].cells) - 1 and not self._rows[index].is_comment
+
+    def _are_adjacent_names(self, index: int) -> bool:
+        """Return whether this row and the next follow each other, and hold no figures but years and dates."""
+        upper, lower = self._rows[index : index + 2]
+        figures = (cell for cell in (*upper.filled, *lower.filled) if self._kind(cell) in ("number", "bool"))
+        return lower.number == upper.number + 1 and all(map(_YEAR.fullmatch, figures))
+
+    def _share_stub(self, index: int) -> bool:
+        """Return whether this row and the next leave the first column without a name, and fill the same others."""
+        upper, lower = ([bool(cell) for cell in row.cells] for row in self._rows[index : index + 2])
+        return upper == lower and not upper[0]
 
     def _starts_table(self, index: int) -> bool:
         """Return whether this row starts the table, rather than the row above it."""
@@ -147,7 +251,11 @@ class LeadingRows:
         return wide_enough and 2 * len(row.filled) > self._used_columns and not self._is_comment(row)
 
     def _is_comment(self, row: GridRow) -> bool:
-        return bool(row.filled) and row.filled[0].startswith("# ") and len(row.cells) != self._width
+        """Return whether a row is a comment. The last comment may be the header, if it has the table's width."""
+        if not (row.filled and row.filled[0].startswith("# ")):
+            return False
+        below = next((each for each in self._rows if each.number > row.number), row)
+        return len(row.cells) != self._width or below.is_comment or below.number > row.number + 1
 
     def looks_like_header(self, index: int) -> bool:
         """Return whether a row has a word above a typed column and, unless it is the first row, no value above any."""

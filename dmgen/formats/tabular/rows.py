@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from typing import NamedTuple
 
 import numpy as np
@@ -10,7 +10,8 @@ import pyarrow as pa
 
 from dmgen.errors import DmError, pluralize
 from dmgen.formats.arrays import IntArray, normalize_nfc, string_array
-from dmgen.formats.inference.chunk import Chunk
+from dmgen.formats.inference.annotations import Publisher
+from dmgen.formats.inference.chunk import Chunk, FieldPath, SourceType
 from dmgen.formats.inference.typed_table import MAX_COLUMNS
 from dmgen.formats.request import ReadRequest, quote_value
 
@@ -26,8 +27,26 @@ class GridRow(NamedTuple):
     def filled(self) -> list[str]:
         return [cell for cell in self.cells if cell]
 
+    @property
+    def is_comment(self) -> bool:
+        first = self.cells[0] or ""
+        return first.startswith(("# ", "##", "#-")) or (first == "#" and len(self.filled) == 1)
+
     def cell(self, index: int) -> str | None:
         return self.cells[index] if index < len(self.cells) else None
+
+
+class MergedRange(NamedTuple):
+    """Merged cells of a worksheet, by row numbers and by indexes into a row's cells. Both ends are included."""
+
+    first_row: int
+    last_row: int
+    first_column: int
+    last_column: int
+
+    @property
+    def is_wide(self) -> bool:
+        return self.last_column > self.first_column
 
 
 class GridLayout(NamedTuple):
@@ -40,6 +59,8 @@ class GridLayout(NamedTuple):
     header: GridRow | None
     request: ReadRequest
     delimiter: str = ","
+    publisher: Publisher | None = None
+    source_types: Mapping[FieldPath, SourceType] = {}
 
     def chunk_from_rows(self, rows: Sequence[GridRow]) -> Chunk:
         """Turn rows into a chunk, leaving out blank rows, skipped rows and repeats of the header."""
@@ -56,14 +77,16 @@ class GridLayout(NamedTuple):
     def chunk_from_columns(self, columns: list[pa.Array], row_numbers: IntArray) -> Chunk:
         unnamed = frozenset(name for at, name in enumerate(self.names) if self.header and not self.header.cell(at))
         named = dict(zip(self.names, map(normalize_nfc, columns), strict=True))
-        return Chunk(named, self.location, row_numbers, {}, self.delimiter, unnamed)
+        return Chunk(named, self.location, row_numbers, self.source_types, self.delimiter, unnamed, self.publisher)
 
     def _fit_to_width(self, row: GridRow) -> list[str | None]:
         """Drop empty extra cells, or pad a short row if the settings allow it. Raise an error otherwise."""
         width, setting_hint = len(self.names), self.request.setting_hint
         if len(row.cells) > width and not any(row.cells[width:]):
             return list(row.cells[:width])
-        if len(row.cells) < width and self.request.settings.short_rows:
+        # A separator at the end of the header makes a last column with no name, which a row need not have.
+        lacks_only_unnamed = self.header and not any(self.header.cells[len(row.cells) :])
+        if len(row.cells) < width and (self.request.settings.short_rows or lacks_only_unnamed):
             return [*row.cells, *[None] * (width - len(row.cells))]
         against = f"the header (line {self.header.number})" if self.header else "the table"
         row_text = quote_value(self.delimiter.join(cell or "" for cell in row.cells))

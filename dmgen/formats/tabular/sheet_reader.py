@@ -6,20 +6,37 @@ from collections.abc import Iterator
 from datetime import timedelta
 from functools import partial
 from itertools import chain, islice
-from typing import Any
+from typing import Any, NamedTuple
 
 from python_calamine import CalamineSheet, CellError
 
 from dmgen.errors import DmError, pluralize, suggest
+from dmgen.formats.inference.chunk import FieldPath, SourceType
+from dmgen.formats.inference.durations import duration_text
+from dmgen.formats.inference.infer_type import RECALCULATE_HINT
 from dmgen.formats.inference.typed_table import ChunkJob
 from dmgen.formats.request import InputFile, ReadRequest
-from dmgen.formats.tabular.csv_reader import TAIL_ROWS
+from dmgen.formats.tabular.csv_body import TAIL_ROWS
 from dmgen.formats.tabular.footer import header_notes, last_chunk
-from dmgen.formats.tabular.header import HEAD_ROWS, find_header
-from dmgen.formats.tabular.rows import GridLayout, GridRow
+from dmgen.formats.tabular.header import TableHeader, find_header, header_depth
+from dmgen.formats.tabular.merged_cells import with_merged_labels
+from dmgen.formats.tabular.rows import GridLayout, GridRow, MergedRange
+from dmgen.formats.tabular.sheet_xml import sheet_details
 from dmgen.formats.tabular.workbook import open_workbook, sheet_names
 
 _CELLS_PER_CHUNK = 500_000
+_MAX_NOTE_ROWS = 2000
+
+
+class _SheetSurvey(NamedTuple):
+    """What one pass over all the cells finds."""
+
+    # The numbers of the last row with a value, and of the last with several.
+    last: int
+    last_record: int
+    # The row number of each error cell.
+    errors: list[int]
+    duration_columns: set[int]
 
 
 def read_sheet(source: InputFile, request: ReadRequest, notes: list[str]) -> Iterator[ChunkJob]:
@@ -28,49 +45,90 @@ def read_sheet(source: InputFile, request: ReadRequest, notes: list[str]) -> Ite
     name = settings.sheet or next(iter(names), "")
     if name not in names:
         raise DmError(f"{source.display_path} has no sheet `{name}`.", hint=suggest(name, names, "sheets"))
+    details = sheet_details(source, name)
     with open_workbook(source) as book:
-        sheet = book.get_sheet_by_name(name, load_merged_cells=False)
+        sheet = book.get_sheet_by_name(name, load_merged_cells=details.merged_ranges is None)
+    location = f"{source.display_path}, sheet `{name}`, row"
+    if not sheet.start and details.unsaved_formulas:
+        raise _unsaved_formula_error(f"{location} {details.unsaved_formulas[0][0] + 1}")
     if not sheet.start:
         raise DmError(f"Sheet `{name}` of {source.display_path} is empty.")
+    # The cells of a row start at the first column that is in use.
+    left = sheet.start[1]
+    ranges = sheet.merged_cell_ranges if details.merged_ranges is None else details.merged_ranges
+    merges = [MergedRange(first[0] + 1, end[0] + 1, first[1] - left, end[1] - left) for first, end in ranges]
 
-    def rows(after: int = 0) -> Iterator[GridRow]:
+    def cells(after: int = 0) -> Iterator[GridRow]:
         separator = settings.decimal or "."
         for number, values in islice(enumerate(sheet.iter_rows(), 1), after, None):
             yield GridRow(number, [_cell_text(value, separator) for value in values])
 
-    location = f"{source.display_path}, sheet `{name}`, row"
-    last, errors = _last_row_and_errors(sheet)
+    last, last_record, errors, duration_columns = _survey(sheet)
     if errors:
-        cells = f"{pluralize(len(errors), 'cell')} with an error such as #DIV/0!"
-        notes.append(f"{source.name}: {cells} read as empty (the first is in row {errors[0]})")
-    top = list(islice(rows(), sheet.start[0] + HEAD_ROWS + (settings.header if type(settings.header) is int else 0)))
-    header = find_header(top, location, request)
-    grid = GridLayout(location, header.names, header.row, request)
+        count = f"{pluralize(len(errors), 'cell')} with an error such as #DIV/0!"
+        notes.append(f"{source.name}: {count} read as empty (the first is in row {errors[0]})")
+    top = list(islice(cells(), sheet.start[0] + header_depth(settings)))
+    header = find_header(top, location, request, [each for each in merges if each.first_row <= len(top)])
+    source_types: dict[FieldPath, SourceType] = {
+        (name,): "duration" for at, name in enumerate(header.names) if at in duration_columns
+    }
+    grid = GridLayout(location, header.names, header.row, request, source_types=source_types)
     notes += header_notes(header, grid, source.name)
-    tail_start = max(header.last_row, last - TAIL_ROWS)
+    held_back = TAIL_ROWS + 2 * (settings.footer or 0)
+    tail_start = max(header.last_row, max(last_record, last - _MAX_NOTE_ROWS) - held_back)
+    # A merged duration is an amount.
+    labels = [each for each in merges if each.first_row > header.last_row and each.first_column not in duration_columns]
 
-    def body() -> Iterator[ChunkJob]:
-        remaining = islice(rows(header.last_row), tail_start - header.last_row)
+    def rows() -> Iterator[GridRow]:
+        return with_merged_labels(cells(header.last_row), labels, header.names) if labels else cells(header.last_row)
+
+    def body(all_rows: Iterator[GridRow]) -> Iterator[ChunkJob]:
+        remaining = islice(all_rows, tail_start - header.last_row)
         for first in remaining:
             group = list(chain([first], islice(remaining, _CELLS_PER_CHUNK // len(grid.names))))
             request.progress.advance(source.content.size * len(group) // last)
             yield partial(grid.chunk_from_rows, group)
 
-    yield from body()
-    tail = list(islice(rows(tail_start), last - tail_start))
-    chunk = last_chunk(tail, grid, lambda: (job() for job in body()), source.name, notes)
-    yield lambda: chunk
+    yield from body(unread := rows())
+    tail = list(islice(unread, last - tail_start))
+    unsaved = [(row + 1, column - left) for row, column in details.unsaved_formulas]
+    uncalculated = {number for number, _ in unsaved}
+    chunk = last_chunk(
+        tail, grid, lambda: (job() for job in body(rows())), source.name, notes, uncalculated=uncalculated
+    )
+    left_out = {row.number for row in tail if row.filled}.difference(chunk.row_numbers.tolist())
+    formulas = _unsaved_by_column([each for each in unsaved if each[0] not in left_out], header, grid)
+    yield partial(chunk._replace, unsaved_formulas=formulas)
 
 
-def _last_row_and_errors(sheet: CalamineSheet) -> tuple[int, list[int]]:
-    """Return the number of the last row that has a value, and the row number of each error cell."""
-    last, errors = 1, []
+def _unsaved_by_column(cells: list[tuple[int, int]], header: TableHeader, grid: GridLayout) -> dict[str, str]:
+    """Return where each column's first formula with no saved value is. Raise if one has no column to go with."""
+    found: dict[str, str] = {}
+    for number, at in cells:
+        is_name = header.row is not None and number == header.row.number
+        if number in grid.request.settings.skip or (number <= header.last_row and not is_name):
+            continue
+        if is_name or not 0 <= at < len(grid.names):
+            raise _unsaved_formula_error(f"{grid.location} {number}")
+        found.setdefault(grid.names[at], f"{grid.location} {number}")
+    return found
+
+
+def _unsaved_formula_error(location: str) -> DmError:
+    return DmError(f"The formula in {location} has no saved value.", hint=RECALCULATE_HINT)
+
+
+def _survey(sheet: CalamineSheet) -> _SheetSurvey:
+    last, last_record, errors, duration_columns = 1, 1, [], set()
     rows: Iterator[list[Any]] = sheet.iter_rows(preserve_errors=True)
     for number, values in enumerate(rows, 1):
-        errors += [number] * (count := [*map(type, values)].count(CellError))
-        if count + values.count("") < len(values):
-            last = number
-    return last, errors
+        types = [*map(type, values)]
+        errors += [number] * (count := types.count(CellError))
+        if filled := len(values) - count - values.count(""):
+            last, last_record = number, number if filled > 1 else last_record
+        if timedelta in types:
+            duration_columns |= {at for at, kind in enumerate(types) if kind is timedelta}
+    return _SheetSurvey(last, last_record, errors, duration_columns)
 
 
 def _cell_text(value: object, separator: str) -> str | None:
@@ -82,6 +140,5 @@ def _cell_text(value: object, separator: str) -> str | None:
         whole = value.is_integer() and abs(value) < 2**63
         return str(int(value)) if whole else f"{value:.15g}".replace(".", separator)
     if isinstance(value, timedelta):
-        minutes, seconds = divmod(round(value.total_seconds()), 60)
-        return f"{minutes // 60}:{minutes % 60:02}:{seconds:02}"
+        return duration_text(value)
     return str(value).lower() if isinstance(value, bool) else str(value)

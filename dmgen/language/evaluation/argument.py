@@ -32,6 +32,7 @@ from dmgen.language.evaluation.values import (
 )
 from dmgen.plan.calendar_order import with_calendar_order
 from dmgen.plan.checks.iso_weeks import require_matching_year
+from dmgen.plan.checks.keys import require_distinct_keys
 from dmgen.plan.exprs import cast, integer, period_length
 from dmgen.plan.nodes import Apply, Expr, Literal, Plan, Ref, SortKeys, Uses
 from dmgen.plan.steps import from_list
@@ -272,6 +273,7 @@ class Argument:
         """Return the keys to group or match by, from `:a` or a list."""
         keys = tuple(item.non_constant(rows) for item in self.in_scope(rows).items())
         require_matching_year(rows.table, keys)
+        require_distinct_keys(keys)
         return keys
 
     def sort_keys(self, rows: RowScope) -> SortKeys:

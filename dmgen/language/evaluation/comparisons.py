@@ -21,6 +21,7 @@ from dmgen.language.evaluation.values import (
     describe_type,
 )
 from dmgen.plan import exprs
+from dmgen.plan.checks.keys import require_distinct_keys
 from dmgen.plan.exprs import FALSE, all_of, any_of, cast, is_null, predicate, text, truncate
 from dmgen.plan.nodes import Apply, Chosen, Expr, InTable, IsAll, Literal, Picked, Ref
 from dmgen.plan.steps import HIDDEN_PREFIX, select
@@ -46,6 +47,9 @@ def compare(op: str, left: Argument, right: Argument) -> Expr:
         equal = compare("eq", left, right)
         return Literal(not equal.value, BOOL) if isinstance(equal, Literal) else predicate("not", equal)
     first, second = left.expr(ordered=op != "eq"), right.expr(ordered=op != "eq")
+    # A test such as `:price != 0` treats the column as numbers.
+    if op == "eq" and not any(isinstance(each, Literal) and each.type in (INT, NULL) for each in (first, second)):
+        require_distinct_keys([first, second])
     if isinstance(first, Literal) and isinstance(second, Literal):
         for operand in (left, right) if left.span.text[0] == right.span.text[0] == '"' else ():
             operand.reject_quoted_column()
@@ -144,6 +148,7 @@ def is_in(left: Argument, right: Argument) -> Expr:
         column = container if isinstance(container, Column) else right.column()
         if (ambiguity := column.expr.type.ambiguity) and ambiguity.is_unusable:
             raise right.error(ambiguity.message)
+        require_distinct_keys([left.expr(), column.expr])
         value, candidate = make_comparable(left, left.expr(), right, column.expr)
         return InTable(value, select(column.table, {"value": candidate}))
     if isinstance(container, Scalar) and container.expr.type.item:
@@ -188,6 +193,8 @@ def _is_selected(left: Argument, right: Argument, control: Input) -> Expr:
         searched = left.expr("text", "int")
         return Chosen(searched if searched.type == TEXT else Apply("to_text", (searched,), TEXT), parameter)
     value = left.expr(ordered=control.kind in ("DateRange", "Presets", "Range"))
+    if control.kind != "Range":
+        require_distinct_keys([value])
     name, option = parameter.options.fields[1 if control.kind == "Presets" else 0]
     make_comparable(left, value, right, Ref(name, option))
     if control.presets:

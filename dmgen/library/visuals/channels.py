@@ -29,6 +29,7 @@ from dmgen.library.visuals.options import (
 from dmgen.library.visuals.timeline import Timeline
 from dmgen.plan import steps
 from dmgen.plan.checks.iso_weeks import require_matching_year
+from dmgen.plan.checks.keys import require_distinct_keys
 from dmgen.plan.exprs import COUNT, case, cast, predicate, text
 from dmgen.plan.nodes import Apply, Expr, Literal, Parameter, Plan, Ref, Uses
 from dmgen.plan.passes.remove_input import without_input
@@ -36,6 +37,13 @@ from dmgen.plan.pivot_columns import pivot_columns
 from dmgen.plan.types import DATE, FLOAT, NULL, Type
 
 _MULTI_COLUMN_CHANNELS = ("x", "y", "tooltip")
+# By chart, the channels in which even numbers are categories.
+_CATEGORY_CHANNELS = {
+    **dict.fromkeys(("Bar", "Pie", "Funnel"), ("x", "y", "color")),
+    **dict.fromkeys(("Line", "Area"), ("color",)),
+    "Heatmap": ("x", "y"),
+    "Sankey": ("source", "target"),
+}
 _ORDERED_CHANNELS = ("x", "y", "color", "facet")
 _TIME_SERIES_CHARTS = ("Line", "Area", "Bar")
 _ALIASES = {"colour": "color", "lon": "x", "lat": "y"}
@@ -129,19 +137,21 @@ class Channels:
         self._dropped[name] = steps.summarise(self.table, {}, {"rows": COUNT.with_(where=predicate("not", has_value))})
         self.table = steps.where(self.table, has_value)
 
-    def _plan(self) -> Plan:
+    def _plan(self, amount: str) -> Plan:
         """Return the chart's table. If any channel is an aggregate, the others group the rows."""
         if any(expr.uses & Uses.AGGREGATE for expr in self.columns.values()):
             return group_by(self.table, self.columns)
         keys = [self.expr(channel) for channel in ("x", "color", "facet") if channel in self.names]
         require_matching_year(self.table, keys)
+        categories = ("facet", "region", *_CATEGORY_CHANNELS.get(self.call.name, ()))
+        require_distinct_keys(self.expr(each) for each in categories if each in self.names and each != amount)
         return steps.select(self.table, self.columns)
 
     def visual(self, amount: str = "y") -> Visual:
         """Return the finished chart. The options `format` and `log` apply to the channel `amount`."""
         if link := self.named.get("link"):
             self.options["link"] = self._link(link)
-        plan = self._plan()
+        plan = self._plan(amount)
         if sum(len(self.names.get(channel, ())) > 1 for channel in "xy") + ("color" in self.names) > 1:
             message = "A chart can take its series from only one of `color`, a list for `x` and a list for `y`."
             raise self.call.error(message)
