@@ -14,7 +14,16 @@ from dmgen.cli.main import run
 
 pytest_plugins = [
     f"support.{module}"
-    for module in ("browser", "corpus", "fetching", "postgres_server", "serving", "sites", "source_files")
+    for module in (
+        "browser",
+        "corpus",
+        "fetching",
+        "postgres_server",
+        "mariadb_server",
+        "serving",
+        "sites",
+        "source_files",
+    )
 ]
 
 # A shell's background job ignores Ctrl-C, and so would the processes that tests start and interrupt.
@@ -95,7 +104,13 @@ def make_project(tmp_path_factory):
 @pytest.hookimpl(tryfirst=True)
 def pytest_collection_modifyitems(items):
     """Mark each test by the fixtures that it needs, so that no test can lack its marker."""
-    markers = {"chromium": "browser", "browser_name": "browser", "postgres": "database", "spark_home": "spark"}
+    markers = {
+        "chromium": "browser",
+        "browser_name": "browser",
+        "postgres": "database",
+        "mariadb": "database",
+        "spark_home": "spark",
+    }
     for item in items:
         for fixture, marker in markers.items():
             if fixture in item.fixturenames:

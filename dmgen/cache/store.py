@@ -173,6 +173,11 @@ class CacheStore:
             fcntl.flock(self._lock_file, fcntl.LOCK_EX | fcntl.LOCK_NB)
 
 
+def spill_folder(cache_folder: Path) -> str:
+    """Return a new path for a database's temporary files. The cache removes such folders if they are abandoned."""
+    return str(cache_folder / f"spill-{os.getpid()}-{os.urandom(4).hex()}")
+
+
 def _write_atomically(folder: Path, write: Callable[[Path], object], name: Callable[[Path], str]) -> Path:
     temporary = folder / f"{os.urandom(8).hex()}.tmp"
     try:

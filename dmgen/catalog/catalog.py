@@ -3,14 +3,17 @@
 from __future__ import annotations
 
 import threading
+from collections import defaultdict
 from collections.abc import Callable, Iterable, MutableMapping
 from contextlib import AbstractContextManager, nullcontext
+from datetime import datetime
 from pathlib import Path
 from typing import Any, TypeVar
 
 from dmgen.cache.store import CacheStore
 from dmgen.catalog.access.redaction import redact_errors, redact_notes
 from dmgen.catalog.access.users import ANONYMOUS, User
+from dmgen.catalog.selection import EVERYTHING, NOTHING, Selection
 from dmgen.catalog.services.registry import ServiceRegistry
 from dmgen.catalog.source import BrokenSource, DuplicateSource, Source, SourceContext
 from dmgen.catalog.sources.discovery import visible_entries
@@ -23,7 +26,10 @@ from dmgen.threads import OnceCache
 
 T = TypeVar("T")
 
-_GUARDED_FILE_HINT = "a file that a table with rules or a service.py reads is closed, unless a table has it as `path`"
+_GUARDED_FILE_HINT = (
+    "a file that a table with rules or a service.py reads is closed, and so is a view of such a table, "
+    "unless a table has it as `path`"
+)
 
 
 class Catalog:
@@ -31,7 +37,7 @@ class Catalog:
 
     It enforces the `allow` rule. The `rows` and `private` rules come with each `LoadedTable`, and apply to plans.
     Errors and notes that may quote what those rules hide are redacted, unless `shows_causes` (`--causes`) is set.
-    `running` and `hides_exceptions` are described in `SourceContext`.
+    `running`, `hides_exceptions` and `now` are described in `SourceContext`.
     """
 
     def __init__(
@@ -46,14 +52,19 @@ class Catalog:
         shows_causes: bool = False,
         running: MutableMapping[str, Any] | None = None,
         hides_exceptions: bool = False,
+        now: datetime | None = None,
     ) -> None:
         self.context = SourceContext(
-            root.absolute(), settings.timezone, store, offline, progress, settings, user, running, hides_exceptions
+            root.absolute(), settings.timezone, store, offline, progress, settings, user, running, hides_exceptions, now
         )
         self.settings = settings
         self.services = ServiceRegistry(self.context)
         self._shows_causes = shows_causes
         self._added_sources: dict[str, Source] = {}
+        # By table ID: all that has been asked for so far, and a source for each time that this outgrew the last.
+        self.selections: dict[str, Selection] = {}
+        self._selected_sources: defaultdict[str, list[Source]] = defaultdict(list)
+        self._selection_lock = threading.Lock()
         self._locks: dict[str, threading.RLock] = {}
         self._cache = OnceCache()
 
@@ -74,17 +85,27 @@ class Catalog:
                 source.rows()
         return [DmError(error.message, error.span, error.hint) for error in errors]
 
-    def fingerprint(self, name: str) -> str:
+    def fingerprint(self, name: str, selection: Selection = EVERYTHING) -> str:
         """Return the fingerprint that `load` would give, without parsing a file."""
-        source = self.source(name)
-        if isinstance(loaded := self._cache.results.get(("load", source.id)), LoadedTable):
+        source = self.select(name, selection)
+        if isinstance(loaded := self._cache.results.get(("load", id(source))), LoadedTable):
             return loaded.fingerprint
         return self._memoized("fingerprint", source, lambda: table_fingerprint(source, self._version(source)))
 
-    def load(self, name: str) -> LoadedTable:
-        """Return a table, or raise an error that says why it is unknown, not allowed or unreadable."""
-        source = self.source(name)
+    def load(self, name: str, selection: Selection = EVERYTHING) -> LoadedTable:
+        """Return at least this part of a table, or raise an error that says why it cannot be read."""
+        source = self.select(name, selection)
         return self._memoized("load", source, lambda: self._load(source))
+
+    def select(self, name: str, selection: Selection) -> Source:
+        """Return a table's source for this selection and all the earlier ones. It reads nothing yet."""
+        source = self.source(name)
+        with self._selection_lock:
+            wanted = self.selections[source.id] = self.selections.get(source.id, NOTHING).union(selection)
+            sources = self._selected_sources[source.id]
+            if not sources or not sources[-1].fetched_selection().covers(wanted):
+                sources.append(source.select(wanted))
+            return sources[-1]
 
     def source(self, name: str) -> Source:
         """Find a table's source by its ID. If none matches exactly, letter case and outer spaces are ignored."""
@@ -163,7 +184,7 @@ class Catalog:
 
     def _load(self, source: Source) -> LoadedTable:
         # A source that has just failed is not asked again.
-        if isinstance(error := self._cache.results.get(("fingerprint", source.id)), DmError):
+        if isinstance(error := self._cache.results.get(("fingerprint", id(source))), DmError):
             raise error
         if source.settings.hides_cells:
             # Raise errors such as a missing file first, since they need no redaction.
@@ -179,4 +200,4 @@ class Catalog:
         waiting = self.services.waits.waiting() if source.is_polled else nullcontext()
         # A source is not thread-safe, so its two steps share a lock.
         with self._locks.setdefault(source.id, threading.RLock()), waiting:
-            return self._cache.get((step, source.id), compute)
+            return self._cache.get((step, id(source)), compute)

@@ -5,11 +5,13 @@ from __future__ import annotations
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Collection, Mapping, MutableMapping
 from dataclasses import dataclass
+from datetime import datetime
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 from dmgen.cache.store import CacheStore
 from dmgen.catalog.access.users import ANONYMOUS, User
+from dmgen.catalog.selection import EVERYTHING, Selection
 from dmgen.errors import DmError
 from dmgen.formats.request import Progress, ReadRequest
 from dmgen.settings.project import ProjectSettings
@@ -43,6 +45,8 @@ class SourceContext(NamedTuple):
     running_services: MutableMapping[str, Any] | None = None
     # Whether the user is a server's viewer, who must not see the text of a service's exceptions.
     hides_exceptions: bool = False
+    # The time of the build, which default ranges count back from. None stands for the clock's.
+    now: datetime | None = None
 
 
 class SourceRows(NamedTuple):
@@ -53,6 +57,9 @@ class SourceRows(NamedTuple):
     version: str
     # Whether they were read from the source now, and not taken from the cache.
     is_fresh: bool
+    # For a source that gave only a part of its table: that part, and the columns of the whole.
+    selection: Selection = EVERYTHING
+    all_columns: pa.Schema | None = None
 
 
 @dataclass
@@ -80,6 +87,14 @@ class Source(ABC):
     @abstractmethod
     def origin(self) -> str:
         """Return the description that pages show for the source. It is published, so it must hold no secret."""
+
+    def fetched_selection(self) -> Selection:
+        """Return the part of the table that `rows` gives."""
+        return EVERYTHING
+
+    def select(self, selection: Selection) -> Source:
+        """Return a source that gives at least this part of the table. Only a database gives less than all of it."""
+        return self
 
     def cheap_version(self) -> str | None:
         """Return a version if there is one that does not take reading the rows."""

@@ -8,6 +8,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from dmgen.cache.digests import digest
+from dmgen.catalog.selection import EVERYTHING, Selection
 from dmgen.catalog.source import Source, SourceRows
 from dmgen.errors import DmError, SourceText, suggest
 from dmgen.formats.names import LOG_COLUMNS
@@ -49,8 +50,16 @@ class LoadedTable:
     # The columns that exist only because some rows have them, and the lower-case names that the settings mention.
     sparse_columns: tuple[str, ...] = ()
     declared_names: frozenset[str] = frozenset()
+    # The part of a database's table that was fetched. `schema` and `data` have only those of `all_columns`.
+    selection: Selection = EVERYTHING
+    all_columns: pa.Schema | None = None
     # Whether its rows were read from the source in this build, and not taken from the cache.
     was_parsed: bool = field(default=False, compare=False)
+
+    @property
+    def column_names(self) -> list[str]:
+        """The names of all the columns, including those that were not fetched."""
+        return list((self.all_columns or self.schema).names)
 
     def count_rows(self) -> int:
         """Return the number of rows, including those that a row rule hides."""
@@ -92,6 +101,8 @@ def make_table(source: Source, rows: SourceRows) -> LoadedTable:
         sparse_columns=parsed.sparse_columns,
         declared_names=frozenset(declared_names),
         cluster_rows=parsed.cluster_rows,
+        selection=rows.selection,
+        all_columns=rows.all_columns,
         was_parsed=rows.is_fresh,
     )
 
@@ -100,13 +111,13 @@ def check_range_column(table: LoadedTable, settings_location: str) -> None:
     """Require that the column of `default_range` holds dates. Call it after redaction, as its hint may quote a cell."""
     if (column := table.range_column) is None:
         return
-    if not str(table.schema.field(column).type).startswith(("date", "timestamp", "null")):
+    if not str((table.all_columns or table.schema).field(column).type).startswith(("date", "timestamp", "null")):
         message = f"`default_range` under {settings_location} names `{column}`, which does not hold dates."
         raise DmError(message, hint=table.ambiguities[column].message if column in table.ambiguities else None)
 
 
 def _find_columns(setting: str, name: str, source: Source, rows: SourceRows) -> list[str]:
-    columns = rows.parsed.schema.names
+    columns = (rows.all_columns or rows.parsed.schema).names
     if not (matches := matching_names(name, columns)):
         message = f"`{setting}` under {source.settings_location} names `{name}`, which is not a column."
         hidden = set(rows.parsed.sparse_columns if source.settings.rows is not None else ())

@@ -12,8 +12,9 @@ import duckdb
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from dmgen.cache.store import spill_folder
 from dmgen.catalog.source import SourceContext
-from dmgen.engines.duckdb.connections import connect, spill_folder
+from dmgen.engines.duckdb.connections import connect
 from dmgen.engines.duckdb.errors import translate_duckdb_errors
 from dmgen.engines.sql.column_types import convert_column
 from dmgen.engines.sql.dialect import SqlDialect, field_names, nullable_struct

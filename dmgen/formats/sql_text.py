@@ -1,13 +1,17 @@
-"""Builds the SQL text that the SQLite and PostgreSQL readers send to their databases."""
+"""Writes the names and strings in the SQL that readers send to their databases."""
 
 from __future__ import annotations
 
 
-def add_condition(query: str, condition: str | None) -> str:
-    """Wrap a query so that the database returns only the rows that meet the condition, if there is one."""
-    # The line end closes a comment at the end of the query.
-    return f"SELECT * FROM ({query}\n) AS whole WHERE {condition}" if condition else query
+def duckdb_table_name(schema: str, table: str) -> str:
+    """Return the name that a table of a DuckDB file has in settings and IDs."""
+    return table if schema == "main" else f"{schema}.{table}"
 
 
-def quote_identifier(name: str) -> str:
-    return '"' + name.replace('"', '""') + '"'
+def quote_identifier(name: str, quote: str = '"') -> str:
+    return quote + name.replace(quote, quote * 2) + quote
+
+
+def quote_string(text: str) -> str:
+    """Quote a string in the standard way, in which a backslash is no escape."""
+    return quote_identifier(text, "'")

@@ -5,21 +5,17 @@ from __future__ import annotations
 import sqlite3
 import time
 from collections.abc import Iterator
-from functools import partial
 
 import adbc_driver_manager as adbc
 import adbc_driver_sqlite
-import numpy as np
 import pyarrow as pa
 
 from dmgen.errors import DmError, suggest
 from dmgen.formats.arrays import normalize_nfc
-from dmgen.formats.inference.chunk import Chunk, FieldPath, SourceType
-from dmgen.formats.inference.typed_table import ChunkJob, read_files
-from dmgen.formats.names import unique_column_names
-from dmgen.formats.parsed_table import ParsedTable
+from dmgen.formats.database_rows import database_chunks, empty_batch, inferred_field
+from dmgen.formats.inference.typed_table import ChunkJob
 from dmgen.formats.request import InputFile, ReadRequest
-from dmgen.formats.sql_text import add_condition, quote_identifier
+from dmgen.formats.sql_text import quote_identifier
 from dmgen.formats.sqlite_file import open_sqlite, read_only_uri, sqlite_table_names
 from dmgen.language import limits
 
@@ -28,31 +24,27 @@ _ROWS_PER_BATCH = 50_000
 _AS_TEXT = "CASE typeof({0}) WHEN 'real' THEN quote({0}) WHEN 'blob' THEN hex({0}) ELSE CAST({0} AS TEXT) END"
 
 
-def query_sqlite(source: InputFile, request: ReadRequest, sql: str | None, where: str | None) -> ParsedTable:
-    """Read the table of a `database` setting. The arguments are those of `read_sqlite`."""
-    return read_files(partial(read_sqlite, sql=sql, where=where), [source], request)
+def read_sqlite(source: InputFile, request: ReadRequest, notes: list[str]) -> Iterator[ChunkJob]:
+    """Yield the rows of the table in the settings."""
+    batches = sqlite_batches(source, f"SELECT * FROM {_from_clause(source, request)}")
+    yield from database_chunks(batches, f"{source.display_path}, table row", request)
 
 
-def read_sqlite(
-    source: InputFile, request: ReadRequest, notes: list[str], sql: str | None = None, where: str | None = None
-) -> Iterator[ChunkJob]:
-    """Yield the rows of `sql`, or of the table in the settings. `where` is a condition that the rows must meet."""
-    query = add_condition((sql or _select_all(source, request)).strip().rstrip(";"), where)
+def sqlite_batches(source: InputFile, query: str) -> Iterator[pa.RecordBatch]:
+    """Yield the rows of a query as strings for type inference, after a batch that has none."""
     with open_sqlite(source) as database:
         _check_recursion_ends(database, query, source)
         description = database.execute(f"SELECT * FROM ({query}\n) LIMIT 0").description
-        names = unique_column_names(column[0] for column in description)
-        aliases = [f"c{index}" for index in range(len(names))]
+        aliases = [f"c{index}" for index in range(len(description))]
         rows = f"WITH dmgen_rows({', '.join(aliases)}) AS ({query}\n)"
         numeric = (f"EXISTS (SELECT 1 FROM dmgen_rows WHERE typeof({each}) IN ('integer', 'real'))" for each in aliases)
         has_numbers = database.execute(f"{rows} SELECT {', '.join(numeric)}").fetchone()
-    source_types: dict[FieldPath, SourceType] = {
-        (name,): "number" if numeric else "string" for name, numeric in zip(names, has_numbers, strict=True)
-    }
+    described = zip(description, has_numbers, strict=True)
+    schema = pa.schema(inferred_field(name, "number" if numeric else "string") for (name, *_), numeric in described)
+    yield empty_batch(schema)
 
     # The driver takes its types from the first rows, which may be all null, so a row of text goes first.
-    first, values = ", ".join(["''"] * len(names)), ", ".join(map(_AS_TEXT.format, aliases))
-    location, done = f"{source.display_path}, {'query' if sql else 'table'} row", -1
+    first, values = ", ".join(["''"] * len(aliases)), ", ".join(map(_AS_TEXT.format, aliases))
     try:
         with (
             adbc_driver_sqlite.connect(read_only_uri(source)) as driver,
@@ -62,18 +54,15 @@ def read_sqlite(
             statement.set_options(**{"adbc.sqlite.query.batch_rows": _ROWS_PER_BATCH})
             statement.set_sql_query(f"{rows} SELECT {first} UNION ALL SELECT {values} FROM dmgen_rows")
             with pa.RecordBatchReader.from_stream(statement.execute_query()[0]) as batches:
-                for batch in batches:
+                for number, batch in enumerate(batches):
                     batch.validate(full=True)
-                    request.progress.advance(batch.nbytes)
-                    columns = map(normalize_nfc, batch.slice(int(done < 0)).columns)
-                    numbers = np.arange(max(done, 0), done + len(batch)) + 1
-                    yield partial(Chunk, dict(zip(names, columns, strict=True)), location, numbers, source_types)
-                    done += len(batch)
+                    columns = [*map(normalize_nfc, batch.slice(int(number == 0)).columns)]
+                    yield pa.RecordBatch.from_arrays(columns, schema=schema)
     except (adbc.Error, pa.ArrowException, OSError) as error:
         raise DmError(f"{source.display_path} cannot be read: {error}.") from None
 
 
-def _select_all(source: InputFile, request: ReadRequest) -> str:
+def _from_clause(source: InputFile, request: ReadRequest) -> str:
     names = sqlite_table_names(source, request)
     name = request.settings.table or (names[0] if len(names) == 1 else None)
     if name is None:
@@ -81,7 +70,7 @@ def _select_all(source: InputFile, request: ReadRequest) -> str:
     if name.lower() not in map(str.lower, names):
         raise DmError(f"{source.display_path} has no table `{name}`.", hint=suggest(name, names, "tables"))
     # An index that covers every column would otherwise give the rows in its own order.
-    return f"SELECT * FROM {quote_identifier(name)} NOT INDEXED"
+    return f"{quote_identifier(name)} NOT INDEXED"
 
 
 def _check_recursion_ends(database: sqlite3.Connection, query: str, source: InputFile) -> None:

@@ -10,7 +10,7 @@ from dmgen.errors import DmError
 from dmgen.formats.request import InputFile, ReadRequest
 
 
-def sqlite_table_names(source: InputFile, request: ReadRequest) -> list[str]:
+def sqlite_table_names(source: InputFile, request: ReadRequest | None = None) -> list[str]:
     with open_sqlite(source) as database:
         listed = database.execute("SELECT name FROM sqlite_master WHERE type IN ('table', 'view') ORDER BY name")
         return [name for (name,) in listed if not name.startswith("sqlite_")]

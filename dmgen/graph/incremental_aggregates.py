@@ -39,7 +39,7 @@ class IncrementalAggregates:
         scan, stages = _row_by_row_source(plan), in_two_stages(plan)
         if not scan or not stages:
             return None
-        table, first = self._tables.load(scan.table), stages.first_stage(plan.input)
+        table, first = self._tables.table_of(scan), stages.first_stage(plan.input)
         is_storable = all(type_.kind not in ("duration", "list", "row") for _, type_ in first.fields)
         if len(table.data) < 2 or self._tables.row_count(table.id) < _MIN_ROWS or not is_storable:
             return None
@@ -47,7 +47,7 @@ class IncrementalAggregates:
         def groups_of(files: tuple[Path, ...]) -> Plan:
             name = digest([cached_fingerprint(path, self._steps.store) for path in files])
             self.virtual_tables[name] = replace(table, data=files)
-            return rewrite(first, lambda node: Scan(name, name, scan.columns) if node == scan else None)
+            return rewrite(first, lambda node: scan.with_(table=name, fingerprint=name) if node == scan else None)
 
         stable = _stable_file_count(table.data)
         earlier = self._cached_groups(groups_of(table.data[:stable]), table.id)

@@ -103,10 +103,12 @@ class QueryRunner:
         return to_records(self.arrow(plan, name), plan.fields)
 
     def arrow(self, plan: Plan, name: str) -> pa.Table:
+        plan = self.tables.with_needed_rows(plan)
         return self._results.get(plan, lambda: self._run(plan, name))
 
     def stream(self, plan: Plan, consume: Callable[[pa.RecordBatch], None]) -> None:
         """Pass a plan's rows to `consume` in batches, in any order. They are not cached."""
+        plan = self.tables.with_needed_rows(plan)
         with self._checked(plan, "a stored table"):
             self._cancellable(lambda: self.engine.stream(plan, consume))
 
@@ -134,11 +136,11 @@ class QueryRunner:
 
         return SparkEngine(self._settings, store, self._load, local, self.max_memory)
 
-    def _load(self, table_id: str) -> LoadedTable:
-        return (self._incremental and self._incremental.virtual_tables.get(table_id)) or self.tables.load(table_id)
+    def _load(self, scan: Scan) -> LoadedTable:
+        return (self._incremental and self._incremental.virtual_tables.get(scan.table)) or self.tables.table_of(scan)
 
     def _run(self, plan: Plan, name: str) -> pa.Table:
-        if not scans(plan):
+        if not scans(plan) or any(map(self.tables.lacks_rows, scans(plan))):
             return self._compute(plan, name)
         with self.steps.record("query", name) as step:
             step.needs = [f"load {scan.table}" for scan in scans(plan)]

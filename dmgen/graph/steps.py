@@ -71,6 +71,14 @@ class BuildSteps:
         self.finished.append(step)
         self._by_name[name].append(step)
 
+    def discard(self, step: BuildStep) -> None:
+        """Leave a finished step out of the report, so that the next one of its kind and name takes its title."""
+        with self._lock:
+            name = step.name.partition(" #")[0]
+            self._name_counts[step.kind, name] -= 1
+            self.finished.remove(step)
+            self._by_name[name].remove(step)
+
     def run(self, kind: str, name: str, key: object, compute: Callable[[], _T]) -> _T:
         """Return the result of `compute` through the cache. It must be JSON data that depends only on `key`."""
         inputs = {"its input": digest(key)}

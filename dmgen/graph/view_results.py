@@ -200,7 +200,7 @@ class ViewResults:
         ranges = [node.range for node in walk(plan) if isinstance(node, Filter) and node.range]
         sources = []
         for scan in scans(plan):
-            table = self.queries.tables.load(scan.table)
+            table = self.queries.tables.table_of(scan)
             table_ranges: list[TableRange | None] = [each for each in ranges if each.table == scan.table]
             for table_range in table_ranges or [None]:
                 sources.append(SourceInfo(table.id, table.origin, table.description, table.notes, table_range))

@@ -34,7 +34,7 @@ def table(call: Call, id_: Argument, *, range_: Argument | None = None) -> Plan:
         Table("Trans.stats")
     """
     with error_location(id_.span):
-        info = call.host.table(id_.string())
+        info = call.host.table(id_.string(), range_ is not None)
     if range_ is None:
         if info.range_last is None:
             return info.plan

@@ -274,6 +274,8 @@ class Scan(_DeclaredColumns):
     table: str
     fingerprint: str
     columns: tuple[Field, ...]
+    # The columns that a database was not asked for, since no plan uses them. The fingerprint covers which they are.
+    unfetched: frozenset[str] = field(default=frozenset(), compare=False)
     reads_added = 1
 
 

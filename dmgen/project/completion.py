@@ -76,7 +76,10 @@ def complete(
     # The typed text must start a word of the name: "stats" finds Trans.stats, and "dist" finds CountDistinct.
     starts_word = re.compile(rf"(?:(?<![^\W_])|(?=[A-Z]))(?i:{re.escape(prefix)})")
     distinct: dict[str, Candidate] = {}
-    for each in found:
+    # The names of columns take none of a database's rows.
+    with run.tables.planning():
+        candidates = list(found)
+    for each in candidates:
         if starts_word.search(each.text) and CURSOR_MARK not in each.text:
             distinct.setdefault(each.text, each)
     rest = _rest_of_word(source.text[position:], in_string=word.type == "TEXT_START", is_column=is_column)

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterator, Sequence
-from functools import cached_property
+from functools import cached_property, partial
 from pathlib import Path
 from typing import NamedTuple
 
@@ -13,6 +13,7 @@ from dmgen.language.document import Conditional, Page, Print, Program, Repeat, T
 from dmgen.language.editor.console import ConsoleEntry, evaluate_entry
 from dmgen.language.syntax.ast import Module
 from dmgen.project.completion import Completions, complete
+from dmgen.project.needed_rows import evaluate_with_needed_rows
 from dmgen.project.program_access import require_audience
 from dmgen.project.run import ProjectRun
 
@@ -49,7 +50,8 @@ class ConsoleSession:
         module = run.files.parse(SourceText(_CONSOLE_PATH, text))
         if errors := run.files.syntax_errors[_CONSOLE_PATH]:
             raise DmErrors(errors)
-        entry = evaluate_entry(self._program, earlier, module, run.host, run.functions)
+        evaluate = partial(evaluate_entry, self._program, earlier, module, run.host, run.functions)
+        entry = evaluate_with_needed_rows(evaluate, run.tables, run.files, "\n".join([*self._earlier_texts, text]))
         values: list[PrintedValue | Program] = []
         for value in self._values(entry):
             if len(values) == MAX_VALUES:

@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Any, cast
 from zoneinfo import ZoneInfo
 
 from dmgen.catalog.access.users import User
-from dmgen.errors import SourceText
+from dmgen.errors import DmError, SourceText
 from dmgen.graph.queries import QueryRunner
 from dmgen.graph.sketches import MAX_EXACT_ROWS, ColumnSketches
 from dmgen.graph.view_results import ViewResults
@@ -51,9 +51,7 @@ class ProjectHost:
         self._evaluating = threading.local()
         self._once = OnceCache()
         zone = UTC if project.settings.timezone == "UTC" else ZoneInfo(project.settings.timezone)
-        clock = project.options.now or datetime.now(UTC).replace(microsecond=0)
-        # A `--now` without a time zone is local time in the project's zone.
-        self._now = clock.astimezone(zone) if clock.tzinfo else clock.replace(tzinfo=zone)
+        self._now = project.now.astimezone(zone)
 
     @property
     def program(self) -> str:
@@ -89,7 +87,9 @@ class ProjectHost:
         return self._project.viewer
 
     def listed_tables(self, *, of_owner: bool) -> Sequence[Record]:
-        tables = self._once.get("tables", lambda: self.row_security.without_hidden_columns(self.stored_tables()))
+        # The result outlasts this evaluation, so its row rules must see real rows.
+        with self._queries.tables.outside_planning():
+            tables = self._once.get("tables", lambda: self.row_security.without_hidden_columns(self.stored_tables()))
         if not of_owner:
             return tables
         return owner_tables(self._project, self._files.owner(self._files.path_of(self.program)), tables)
@@ -108,8 +108,8 @@ class ProjectHost:
     def broadcast(self, message: str, arguments: Mapping[str, object]) -> Mapping[str, object]:
         return self._responses(lambda sender: sender.broadcast(message, arguments))
 
-    def table(self, name: str) -> TableInfo:
-        return self.row_security.table(name)
+    def table(self, name: str, needs_all_rows: bool = True) -> TableInfo:
+        return self.row_security.table(name, needs_all_rows)
 
     def flow(self, plan: Plan) -> PrivacyFlow:
         return self._queries.tables.privacy.flow(plan)
@@ -130,7 +130,9 @@ class ProjectHost:
 
     def estimated_quantiles(self, scan: Scan, column: str, fractions: Sequence[float]) -> Sequence[float] | None:
         tables = self._queries.tables
-        if tables.row_count(scan.table) <= MAX_EXACT_ROWS or tables.load(scan.table).cluster_rows:
+        if tables.row_count(scan.table) <= MAX_EXACT_ROWS or tables.table_of(scan).cluster_rows:
+            return None
+        if column in scan.unfetched or tables.is_provisional():
             return None
         digest = self._sketches.digest(scan.table, column)
         return None if digest.is_empty() else [digest.quantile(fraction) for fraction in fractions]
@@ -143,6 +145,8 @@ class ProjectHost:
         # This loads pyarrow.compute, which a build from cached tables otherwise does not need.
         from dmgen.catalog.services.messages import MessageSender, TableResult  # noqa: PLC0415
 
+        if self._queries.tables.is_provisional():
+            raise DmError("A message cannot be sent before the rows that its arguments depend on are fetched.")
         self.used_services = True
         responses = send(self._once.get("messages", lambda: MessageSender(self._project.catalog)))
         return {

@@ -75,6 +75,10 @@ class ProgramFiles:
                 raise DmError(f"{self._display_path(path)} cannot be read: {error.strerror}.") from None
         return self._contents[path]
 
+    def parsed_texts(self) -> list[str]:
+        """Return the text of each file that has been parsed so far."""
+        return [module.source.text for module in list(self._modules.values())]
+
     def name(self, path: Path) -> str:
         return "/".join(self._parts(path)).removesuffix(".dm")
 

@@ -3,9 +3,10 @@
 from __future__ import annotations
 
 from collections.abc import Callable, MutableMapping
-from datetime import datetime
+from datetime import UTC, datetime
 from pathlib import Path
 from typing import Any, NamedTuple
+from zoneinfo import ZoneInfo
 
 from dmgen.cache.store import CacheStore
 from dmgen.catalog.access.users import ANONYMOUS, User
@@ -46,6 +47,7 @@ class Project:
         self.options = options = options or ProjectOptions()
         self.settings = load_settings(self.root, options.engine)
         self.store = CacheStore(self.root / ".dmgen", self.settings.cache_size)
+        self.now = _build_time(options.now, self.settings.timezone)
         self.viewer = viewer or self.user(options.user)
         self.catalog = self.catalog_for(self.viewer)
 
@@ -61,6 +63,7 @@ class Project:
             shows_causes=options.causes,
             hides_exceptions=options.serving and not self._is_author(user),
             running=running,
+            now=self.now,
         )
 
     def _is_author(self, user: User) -> bool:
@@ -81,3 +84,10 @@ class Project:
         # A group of the same name may have been added to dmgen.toml after the user got a password.
         self.settings.check_not_a_group(name, "rename the group, or remove the user with `dmgen user remove`")
         return users[name]
+
+
+def _build_time(given: datetime | None, timezone: str) -> datetime:
+    """Return the time of a build. A `--now` without a time zone is local time in the project's zone."""
+    if given is None:
+        return datetime.now(UTC).replace(microsecond=0)
+    return given if given.tzinfo else given.replace(tzinfo=ZoneInfo(timezone))

@@ -7,9 +7,10 @@ from collections.abc import Callable, Collection, Iterable, Iterator
 from contextlib import contextmanager, suppress
 
 from dmgen.catalog.access.users import User
+from dmgen.catalog.selection import NOTHING
 from dmgen.catalog.table import LoadedTable
 from dmgen.errors import DmError, SourceText
-from dmgen.graph.queries import QueryRunner
+from dmgen.graph.queries import QueryRunner, scans
 from dmgen.language.evaluation.host import Host, TableInfo
 from dmgen.language.evaluation.program import evaluate_row_rule
 from dmgen.library.registry import BUILTINS
@@ -36,22 +37,22 @@ class RowSecurity:
     """Provides tables as the viewer may read them. `rule_host` returns a host in which `$User` is the given user."""
 
     def __init__(self, queries: QueryRunner, files: ProgramFiles, rule_host: Callable[[User], Host]) -> None:
+        # The IDs of the other tables that the rules so far have read, such as a table of team members.
+        self.rule_inputs: set[str] = set()
         self._queries = queries
         self._tables = queries.tables
         self._files = files
         self._rule_host = rule_host
-        self._filtered: dict[str, Plan] = {}
-        self._visible_paths: dict[str, set[ColumnPath]] = {}
+        self._filtered: dict[Scan, Plan] = {}
+        self._visible_paths: dict[Plan, set[ColumnPath]] = {}
         self._evaluating = _EvaluationState()
 
-    def table(self, name: str) -> TableInfo:
-        scan = self._tables.scan(name)
-        table = self._tables.load(scan.table)
+    def table(self, name: str, needs_all_rows: bool = True) -> TableInfo:
+        scan = self._tables.scan(name, needs_all_rows)
+        table = self._tables.table_of(scan)
         rows: Plan = scan
         if table.row_rule:
-            if table.id not in self._filtered:
-                self._filtered[table.id] = self._apply_rule(scan, table.row_rule)
-            rows = self._without_hidden_fields(table, scan, self._filtered[table.id])
+            rows = self._without_hidden_fields(table, scan, self._filtered_rows(scan, table.row_rule))
             self._tables.privacy.register_rows(rows, table.id, table.private)
         return TableInfo(table.id, rows, table.private, table.range_column, table.range_last)
 
@@ -73,7 +74,7 @@ class RowSecurity:
 
         def columns(table_id: str, stored: list[str] | None) -> list[str] | None:
             with suppress(DmError), self.allowing_names(()):
-                table = self._tables.catalog.load(table_id)
+                table = self._tables.catalog.load(table_id, NOTHING)
                 return list(self.table(table_id).plan.refs) if table.row_rule and table.sparse_columns else stored
             return None
 
@@ -85,11 +86,21 @@ class RowSecurity:
             return self._tables.row_count(table.id)
         return int(self._queries.rows(summarise(table.plan, {}, {"rows": COUNT}), f"the rows of {table.id}")[0][0])
 
+    def _filtered_rows(self, scan: Scan, rule: SourceText) -> Plan:
+        if scan in self._filtered:
+            return self._filtered[scan]
+        rows = self._apply_rule(scan, rule)
+        self.rule_inputs.update(each.table for each in scans(rows) if each != scan)
+        # A rule that read a part of a database's table may give another result once more of it is fetched.
+        if self._tables.are_whole():
+            self._filtered[scan] = rows
+        return rows
+
     def _without_hidden_fields(self, table: LoadedTable, scan: Scan, rows: Plan) -> Plan:
         if not table.sparse_columns:
             return rows
-        if table.id not in self._visible_paths:
-            self._visible_paths[table.id] = visible_paths(
+        if rows not in self._visible_paths:
+            self._visible_paths[rows] = visible_paths(
                 scan, rows, table.sparse_columns, lambda plan: self._queries.rows(plan, f"the columns of {table.id}")[0]
             )
         sparse = set(table.sparse_columns)
@@ -98,7 +109,7 @@ class RowSecurity:
             self._evaluating.sparse_names[table.id] = names
         # A rule is trusted, so the rule of another table may refer to any column of this one.
         allowed = names if self._evaluating.tables else self._evaluating.named
-        return without_hidden_fields(rows, sparse, self._visible_paths[table.id], table.declared_names, allowed)
+        return without_hidden_fields(rows, sparse, self._visible_paths[rows], table.declared_names, allowed)
 
     def _apply_rule(self, scan: Scan, rule: SourceText) -> Plan:
         outer, user = self._evaluating.tables, self._tables.catalog.context.user

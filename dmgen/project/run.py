@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Iterable, Mapping
 from contextlib import suppress
+from functools import partial
 from pathlib import Path
 from typing import Self
 
@@ -18,6 +19,7 @@ from dmgen.language.evaluation.program import default_title, evaluate_program, w
 from dmgen.language.syntax.ast import Module
 from dmgen.plan.types import Type
 from dmgen.project.host import ProjectHost
+from dmgen.project.needed_rows import evaluate_with_needed_rows
 from dmgen.project.program_access import audience_of, header_of, require_audience
 from dmgen.project.program_files import ProgramFiles
 from dmgen.project.project import Project
@@ -77,6 +79,14 @@ class ProjectRun:
 
     def programs(self, paths: Iterable[Path]) -> list[Program]:
         """Evaluate these files, or raise DmErrors with the errors of all of them."""
+        return evaluate_with_needed_rows(partial(self._evaluate_files, list(paths)), self.tables, self.files)
+
+    def evaluate_query(self, text: str) -> Program:
+        """Evaluate these statements as a program that prints their last value."""
+        module = with_last_value_printed(self.files.parse(SourceText(_QUERY_PATH, text)))
+        return evaluate_with_needed_rows(partial(self._evaluate, "query", module), self.tables, self.files, text)
+
+    def _evaluate_files(self, paths: Iterable[Path]) -> list[Program]:
         programs: list[Program] = []
         errors: list[DmError] = []
         for path in paths:
@@ -85,10 +95,6 @@ class ProjectRun:
         if errors:
             raise DmErrors(errors)
         return programs
-
-    def evaluate_query(self, text: str) -> Program:
-        """Evaluate these statements as a program that prints their last value."""
-        return self._evaluate("query", with_last_value_printed(self.files.parse(SourceText(_QUERY_PATH, text))))
 
     def _evaluate(self, name: str, module: Module) -> Program:
         require_audience(module, self.project.viewer)

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 
+from dmgen.catalog.selection import NOTHING
 from dmgen.errors import DmError
 from dmgen.plan.types import Record
 from dmgen.project.project import Project
@@ -26,7 +27,7 @@ def viewer_tables(project: Project, warnings: list[str]) -> list[Record]:
         rows: list[Record] = []
         for table_id in catalog.ids([service]):
             try:
-                columns = catalog.load(table_id).schema.names
+                columns = catalog.load(table_id, NOTHING).column_names
             except DmError:
                 columns = None
             rows.append((table_id, service, catalog.source(table_id).settings.description or None, columns))

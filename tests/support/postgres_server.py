@@ -30,7 +30,7 @@ server_round_robin = 1
 """
 
 
-def _free_port():
+def free_port():
     with socket.create_server(("127.0.0.1", 0)) as probe:
         return probe.getsockname()[1]
 
@@ -38,7 +38,7 @@ def _free_port():
 class Postgres:
     def __init__(self, binaries, folder):
         self.binaries, self.folder = binaries, folder
-        self.port = _free_port()
+        self.port = free_port()
         self.url = f"postgresql://reader:{PASSWORD}@127.0.0.1:{self.port}/postgres"
 
     def run(self, program, *arguments):
@@ -78,7 +78,7 @@ def pgbouncer(server, size):
     program = shutil.which("pgbouncer") or shutil.which("pgbouncer", path="/usr/sbin")
     if not program:
         pytest.skip("PgBouncer is not installed")
-    port, log = _free_port(), server.folder / "pgbouncer.log"
+    port, log = free_port(), server.folder / "pgbouncer.log"
     (server.folder / "users.txt").write_text(f'"reader" "{PASSWORD}"\n')
     (server.folder / "pgbouncer.ini").write_text(_POOLER_SETTINGS.format(server_port=server.port, port=port, size=size))
     with (

@@ -106,6 +106,7 @@ def _guards_of_service(folder: Path, service: ServiceSettings) -> Iterator[_Guar
     for table in service.tables.values():
         if table.has_rules or service.allow is not None:
             yield from _guards_at(folder, table.path, table.database, table.table or table.sheet)
+            yield from _guards_at(folder, table.reads, None, None)
     guarded = [f"{normalize_name(name)}." for name, table in service.tables.items() if table.has_rules]
     if service.allow is None and not guarded:
         return
@@ -151,7 +152,7 @@ def _unset_variable_patterns(folder: Path, template: str, *, is_database: bool) 
         candidates = [os.path.expanduser(path)] if path == parent else [path, f"/{path}"]  # noqa: PTH111
         return [_resolved_pattern(folder / candidate / "*") for candidate in candidates]
     if is_database:
-        return [f"*.{extension}" for extension, format_ in EXTENSIONS.items() if format_ == "sqlite"]
+        return [f"*.{extension}" for extension, format_ in EXTENSIONS.items() if format_ in ("sqlite", "duckdb")]
     return ["*"]
 
 

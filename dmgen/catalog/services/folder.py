@@ -9,6 +9,7 @@ from functools import partial
 from pathlib import Path
 
 from dmgen.catalog.access.guarded_files import GuardedFiles
+from dmgen.catalog.databases.duckdb_tables import DuckDbFile, is_duckdb_source
 from dmgen.catalog.services.dispatch import FolderContents, builtin_service
 from dmgen.catalog.source import BrokenSource, DuplicateSource, ServiceProvider, Source, SourceContext
 from dmgen.catalog.sources.files import FileSource, InputSource, container_format, tables_inside
@@ -36,7 +37,7 @@ class FolderService(ServiceProvider):
         by_id: dict[str, Source] = {}
         for outer in self._top_level_sources():
             if table_id is None or f"{table_id}.".startswith(f"{outer.id}.") or isinstance(outer, BrokenSource):
-                for source in map(self._close_if_guarded, self._expand_container(outer)):
+                for source in self._tables_of(outer):
                     by_id[source.id] = self._duplicate(by_id[source.id], source) if source.id in by_id else source
         return (self._uploads.sources(table_id) if self._uploads else {}) | by_id
 
@@ -89,24 +90,38 @@ class FolderService(ServiceProvider):
         except DmError as error:
             return [self._broken("", error)]
 
+    def _tables_of(self, outer: Source) -> list[Source]:
+        sources = [self._close_if_guarded(source, outer) for source in self._expand_container(outer)]
+        return [source.database_source() if isinstance(source, DuckDbFile) else source for source in sources]
+
     def _expand_container(self, source: Source) -> list[Source]:
+        source = DuckDbFile.of(source) if type(source) is FileSource and is_duckdb_source(source) else source
         if not isinstance(source, FileSource) or not container_format(source):
             return [source]
         name, contents = self._table_name(source), self._contents
         expand = partial(tables_inside, source, name, contents.declared_tables(), contents.source_fields)
         return self._cache.get((name, source.discovered_path), expand)
 
-    def _close_if_guarded(self, source: Source) -> Source:
+    def _close_if_guarded(self, source: Source, outer: Source) -> Source:
         """Close a data file with no rules of its own, if it would expose what another table or some code hides."""
         settings = source.settings
-        if not isinstance(source, FileSource) or not source.discovered_path or settings.has_rules:
+        if not isinstance(source, FileSource) or settings.has_rules:
             return source
-        if self._guarded_files.covers(source.discovered_path, settings.table or settings.sheet):
+        if self._is_guarded(source, f"{self._table_name(outer)}."):
             source.settings = replace(settings, allow=())
-        elif cause := self._guarded_files.unresolved_rule(source.discovered_path):
+        elif source.discovered_path and (cause := self._guarded_files.unresolved_rule(source.discovered_path)):
             message = f"{source.id} is closed, because access rules that cannot be evaluated may cover its file."
             return self._broken(self._table_name(source), DmError(message, hint=cause))
         return source
+
+    def _is_guarded(self, source: FileSource, prefix: str) -> bool:
+        """Return whether a table has rules under another name, or is a view of one that has rules."""
+        path, names = source.discovered_path, [source.settings.table or source.settings.sheet]
+        declared = self._contents.declared_tables().items()
+        ruled = {name.removeprefix(prefix) for name, table in declared if name.startswith(prefix) and table.has_rules}
+        if isinstance(source, DuckDbFile) and (ruled or (path and self._guarded_files.covers(path, None))):
+            names += source.names_of_tables_read()
+        return any(name in ruled or (path and self._guarded_files.covers(path, name)) for name in names)
 
     def _check_unmatched_settings(self, sources: list[Source]) -> list[Source]:
         """Add an error for each [tables.NAME] that matches no table.

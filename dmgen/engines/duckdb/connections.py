@@ -3,11 +3,9 @@
 from __future__ import annotations
 
 import glob
-import os
 import warnings
 from collections.abc import Callable, Iterator
 from contextlib import AbstractContextManager, contextmanager, nullcontext
-from pathlib import Path
 from typing import Any, NamedTuple
 
 import duckdb
@@ -41,11 +39,6 @@ def connect(zone: str, config: dict[str, Any]) -> duckdb.DuckDBPyConnection:
     settings = {"TimeZone": zone, "Calendar": "gregorian", **config}
     statements = (f"SET GLOBAL {name} = {string_literal(str(value))}" for name, value in settings.items())
     return duckdb.connect(config=_CONFIG).execute("; ".join(statements))
-
-
-def spill_folder(cache_folder: Path) -> str:
-    """Return a new path for a database's temporary files. The cache removes such folders if they are abandoned."""
-    return str(cache_folder / f"spill-{os.getpid()}-{os.urandom(4).hex()}")
 
 
 def fetch(connection: duckdb.DuckDBPyConnection, sql: str, memory: int | None) -> pa.Table:

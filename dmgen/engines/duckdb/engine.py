@@ -13,8 +13,9 @@ from typing import NamedTuple
 import duckdb
 import pyarrow as pa
 
+from dmgen.cache.store import spill_folder
 from dmgen.catalog.table import LoadedTable
-from dmgen.engines.duckdb.connections import SandboxedQuery, connect, fetch, read_batches, spill_folder
+from dmgen.engines.duckdb.connections import SandboxedQuery, connect, fetch, read_batches
 from dmgen.engines.duckdb.errors import translate_duckdb_errors
 from dmgen.engines.duckdb.sql_subprocess import run_in_subprocess
 from dmgen.engines.duckdb.user_sql import ambiguous_columns, check_user_sql, is_recursive
@@ -27,8 +28,8 @@ from dmgen.plan.tree import walk
 from dmgen.plan.types import TEXT, Field
 from dmgen.worker_pool import Lease
 
-# Returns the table that has this ID.
-LoadTable = Callable[[str], LoadedTable]
+# Returns the table that a scan reads.
+LoadTable = Callable[[Scan], LoadedTable]
 
 # DuckDB's virtual columns that give the order of rows. A table of one file needs only the second.
 _ROW_NUMBERS = ("file_index", "file_row_number")
@@ -113,7 +114,7 @@ class DuckDbEngine:
         return self._sql_types[shape]
 
     def _scan_sql(self, scan: Scan) -> ScanSql:
-        table = self._load(scan.table)
+        table = self._load(scan)
         files = ", ".join(string_literal(glob.escape(str(path))) for path in table.data)
         # A Parquet file's statistics omit NaN, so DuckDB would otherwise assume that there is none.
         sql = f"read_parquet([{files}], hive_partitioning = false, can_have_nan = true)"
@@ -127,7 +128,7 @@ class DuckDbEngine:
         if not (queries := [node for node in walk(plan) if isinstance(node, RawSql)]):
             with translate_duckdb_errors(), self._shared.cursor() as cursor, self._interruptible(cursor):
                 return fetch(cursor, sql, memory)
-        paths = [str(path) for node in walk(plan) if isinstance(node, Scan) for path in self._load(node.table).data]
+        paths = [str(path) for node in walk(plan) if isinstance(node, Scan) for path in self._load(node).data]
         query = SandboxedQuery(sql, paths, any(map(is_recursive, queries)), self._dialect.zone, self._config, memory)
         if memory and deadline:
             return run_in_subprocess(query, memory, deadline - time.monotonic(), self._interruptible)

@@ -37,7 +37,7 @@ class SparkCompiler(SqlCompiler):
         return SparkExpressionWriter(source, self._dialect, self.relation, self._udfs)
 
     def _scan(self, plan: Scan) -> Relation:
-        return self._read(plan, self._scan_sql(plan), is_streaming=False)
+        return self._read(plan, self._table_sql(plan), is_streaming=False)
 
     def _filter(self, plan: Filter) -> Relation:
         filtered = super()._filter(plan)

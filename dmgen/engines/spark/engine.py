@@ -112,7 +112,7 @@ class SparkEngine:
         udfs = DuckDbUdfs(self._dialect)
 
         def scan_sql(scan: Scan) -> ScanSql:
-            table = self._transferred.get(scan.table) or self._load(scan.table)
+            table = self._transferred.get(scan.table) or self._load(scan)
             return temp_views.spark_scan_sql(cluster, scan, table, lambda: self._local.run(scan), self._dialect, udfs)
 
         secured = {table.id for table in self._tables(plan) if table.row_rule}
@@ -172,11 +172,11 @@ class SparkEngine:
         return Scan(path.name, path.name, plan.fields)
 
     def _tables(self, plan: Plan) -> list[LoadedTable]:
-        return [self._load(node.table) for node in walk(plan) if isinstance(node, Scan)]
+        return [self._load(node) for node in walk(plan) if isinstance(node, Scan)]
 
-    def _load_locally(self, table_id: str) -> LoadedTable:
+    def _load_locally(self, scan: Scan) -> LoadedTable:
         """Load a table for DuckDB. One that stays on the cluster has only its columns, and no rows."""
-        table = self._transferred.get(table_id) or self._load(table_id)
+        table = self._transferred.get(scan.table) or self._load(scan)
         return replace(table, data=(write_empty_part(table.schema, self._store),)) if table.cluster_rows else table
 
 

@@ -136,7 +136,18 @@ class SqlCompiler:
         return self._query.select(columns, scan.order, f"FROM {scan.sql}", is_streaming=is_streaming)
 
     def _scan(self, plan: nodes.Scan) -> Relation:
-        return self._read(plan, self._scan_sql(plan), is_streaming=True)
+        return self._read(plan, self._table_sql(plan), is_streaming=True)
+
+    def _table_sql(self, plan: nodes.Scan) -> ScanSql:
+        """Return the SQL that reads a table, with null for each column that it does not store."""
+        if not plan.unfetched:
+            return self._scan_sql(plan)
+        fetched = tuple(field for field in plan.fields if field.name not in plan.unfetched)
+        scan = self._scan_sql(nodes.Scan(plan.table, plan.fingerprint, fetched))
+        stored = dict(zip((field.name for field in fetched), scan.columns, strict=True))
+        return scan._replace(
+            columns=[stored.get(name) or self._dialect.literal(None, type_) for name, type_ in plan.fields]
+        )
 
     def _raw_sql(self, plan: nodes.RawSql) -> Relation:
         scan = duckdb_scan_sql(f"({self._user_query(plan.parts)}\n)", self._sql_types(plan), self._dialect)

@@ -61,8 +61,8 @@ class Host(Protocol):
     def flow(self, plan: Plan) -> PrivacyFlow:
         """Return which parts of a table come from private columns."""
 
-    def table(self, name: str) -> TableInfo:
-        """Return the table with this ID."""
+    def table(self, name: str, needs_all_rows: bool = True) -> TableInfo:
+        """Return the table with this ID. Without `needs_all_rows`, it may lack rows before its default range."""
 
     def rows(self, plan: Plan) -> Sequence[Record]:
         """Run a plan that has no parameters, for a step whose shape depends on data."""

@@ -9,6 +9,7 @@ two_stage_aggregate  in_two_stages           computes an aggregate from the aggr
 remove_input         without_input           removes the conditions on one input
 windows              with_fewer_windows      drops unused windows, and turns totals by group into joins
 row_limit            with_row_limit          stops a query early once it has too many rows
+used_columns         used_columns            finds the stored columns that a plan needs from a database
 
 Two more passes serve only Spark, and are in engines/spark/rewrites.py.
 """

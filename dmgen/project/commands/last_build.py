@@ -13,6 +13,7 @@ from xxhash import xxh3_128_hexdigest
 
 from dmgen.cache.digests import digest, has_change_time, stat_signature
 from dmgen.cache.folders import folder_fingerprints
+from dmgen.catalog.selection import Selection
 from dmgen.errors import DmError
 from dmgen.graph.installation import installation_digest
 from dmgen.project.project import Project
@@ -59,8 +60,9 @@ class LastBuild:
             return None
         catalog = self._project.catalog
         try:
-            if any(catalog.fingerprint(table) != known for table, known in record["tables"].items()):
-                return None
+            for table, (known, selection) in record["tables"].items():
+                if catalog.fingerprint(table, Selection.from_json(selection)) != known:
+                    return None
             if not all(self._is_intact(path, *known) for path, known in record["outputs"].items()):
                 return None
         except (DmError, OSError):
@@ -71,7 +73,8 @@ class LastBuild:
 
     def save(self, result: BuildResult, tables: Mapping[str, str], files: Mapping[str, bytes]) -> None:
         """Record a build with its tables' fingerprints. If that fails, the next build is simply a full one."""
-        outputs = {}
+        outputs, catalog = {}, self._project.catalog
+        parts = {name: (known, catalog.selections[catalog.source(name).id]) for name, known in tables.items()}
         with suppress(OSError):
             for path, content in files.items():
                 # Read the file back, because a concurrent build may have replaced it.
@@ -79,7 +82,7 @@ class LastBuild:
                     outputs[path] = (stat_signature(os.fstat(file.fileno())).decode(), xxh3_128_hexdigest(content))
                     if file.read() != content:
                         return
-            record = {"inputs": self._inputs, "tables": tables, "outputs": outputs, "result": result}
+            record = {"inputs": self._inputs, "tables": parts, "outputs": outputs, "result": result}
             self._project.store.put(self._key, json.dumps(record).encode())
 
     def _is_intact(self, path: str, known_signature: str, fingerprint: str) -> bool:

@@ -11,6 +11,7 @@ from contextlib import suppress
 from dmgen.cache.folders import link_targets
 from dmgen.cache.imported_code import code_revision
 from dmgen.catalog.catalog import Catalog
+from dmgen.catalog.selection import NOTHING, Selection
 from dmgen.errors import DmError
 from dmgen.server.live.file_watcher import FileWatcher
 from dmgen.server.request_context import ServerState
@@ -88,16 +89,17 @@ class ChangePoller:
 
 def _table_changed(old: Catalog, new: Catalog, table_id: str) -> bool:
     """Return whether a table's fingerprint differs, or whether it loads now and did not before."""
-    if _unless_error(old.fingerprint, table_id) != _unless_error(new.fingerprint, table_id):
+    selection = old.selections.get(table_id, NOTHING)
+
+    def unless_error(function: Callable[[str, Selection], object]) -> object:
+        try:
+            return function(table_id, selection)
+        except DmError:
+            return None
+
+    if unless_error(old.fingerprint) != unless_error(new.fingerprint):
         return True
-    return _unless_error(old.load, table_id) is None and _unless_error(new.load, table_id) is not None
-
-
-def _unless_error(function: Callable[[str], object], table_id: str) -> object:
-    try:
-        return function(table_id)
-    except DmError:
-        return None
+    return unless_error(old.load) is None and unless_error(new.load) is not None
 
 
 def _service_of(table_id: str) -> str:

@@ -2,13 +2,11 @@
 
 from __future__ import annotations
 
-from contextlib import suppress
 from pathlib import Path
 
 from dmgen.cache.digests import stat_signature
+from dmgen.catalog.selection import Selection
 from dmgen.errors import DmError
-from dmgen.plan.nodes import Scan
-from dmgen.plan.tree import walk
 from dmgen.project.program_access import private_to, require_audience
 from dmgen.project.program_files import ProgramFiles
 from dmgen.project.project import Project
@@ -30,8 +28,8 @@ class PermissionSnapshot:
         self._signatures = {path: _signature(path) for path in run.files.all_paths()}
         # This has each program's text as the run read it.
         self._programs = run.files
-        # The fingerprints of the tables that row rules read, such as a table of team members.
-        self._rule_inputs: dict[str, str] = {}
+        # The fingerprints of the tables that row rules read, such as a table of team members, and their parts.
+        self._rule_inputs: dict[str, tuple[str, Selection]] = {}
         # Whether the rows themselves, or a service's code, decide what the viewer sees.
         self.depends_on_data = False
 
@@ -41,10 +39,9 @@ class PermissionSnapshot:
         for table in list(run.tables.loaded.values()):
             has_code = not all(services.provider(name).is_quick_to_list() for name in services.owners(table.id))
             self.depends_on_data |= has_code or table.row_rule is not None
-            if table.row_rule:
-                with suppress(DmError):
-                    scans = (node for node in walk(run.row_security.table(table.id).plan) if isinstance(node, Scan))
-                    self._rule_inputs |= {scan.table: scan.fingerprint for scan in scans if scan.table != table.id}
+        for table_id in run.row_security.rule_inputs.copy():
+            fingerprint = run.tables.load(table_id).fingerprint
+            self._rule_inputs[table_id] = fingerprint, run.project.catalog.selections[table_id]
 
     def is_revoked(self) -> bool:
         """Return whether the viewer may have lost access to a program, an upload or a table's rows."""
@@ -60,7 +57,10 @@ class PermissionSnapshot:
             return (
                 project.viewer != self._viewer
                 or not self._uploads <= self._visible_uploads()
-                or any(project.catalog.fingerprint(table) != each for table, each in self._rule_inputs.items())
+                or any(
+                    project.catalog.fingerprint(table, part) != known
+                    for table, (known, part) in self._rule_inputs.items()
+                )
             )
         except DmError:
             return True

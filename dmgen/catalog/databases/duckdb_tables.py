@@ -1,0 +1,72 @@
+"""The tables of a DuckDB file that a service's folder holds, or that a `path` names."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from dataclasses import dataclass, fields, replace
+from pathlib import Path
+
+from dmgen.catalog.databases.duckdb_contents import DuckDbContents
+from dmgen.catalog.databases.duckdb_snapshots import is_duckdb_file
+from dmgen.catalog.databases.source import DatabaseSource
+from dmgen.catalog.source import BrokenSource, Source
+from dmgen.catalog.sources.files import FileSource
+from dmgen.errors import DmError
+from dmgen.formats.names import split_extension
+from dmgen.formats.sql_text import duckdb_table_name, quote_identifier
+
+
+def is_duckdb_source(source: FileSource) -> bool:
+    """Return whether a source is a DuckDB file. One named `.db` may be that or SQLite."""
+    path = source.discovered_path or source.folder / source.settings.path[0]
+    format_ = source.settings.format or split_extension(path.name)[1]
+    return format_ == "duckdb" or (format_ == "sqlite" and is_duckdb_file(path))
+
+
+@dataclass
+class DuckDbFile(FileSource):
+    """The file, or one table in it, while a service lists its tables. `database_source` then does the reading."""
+
+    # The file's own `reads`, for the tables that have other settings of their own.
+    reads: tuple[str, ...] = ()
+
+    @classmethod
+    def of(cls, source: FileSource) -> DuckDbFile:
+        given = {each.name: getattr(source, each.name) for each in fields(FileSource) if each.init}
+        return cls(**given, reads=source.settings.reads)
+
+    def table_names(self) -> list[str]:
+        return [duckdb_table_name(*table) for table in self._contents().tables]
+
+    def database_source(self) -> Source:
+        try:
+            # A `path` to a file of one table needs no `table`.
+            return self._source_of(self.settings.table or self.table_names()[0])
+        except DmError as error:
+            return BrokenSource(self.id, self.settings, self.settings_location, self.context, error)
+
+    def names_of_tables_read(self) -> Iterator[str]:
+        """Yield each way to name its table or, if it is a view, the tables that it may read."""
+        contents, own_name = self._contents(), self.settings.table or ""
+        short_name = own_name.rpartition(".")[2]
+        is_view, used = short_name.lower() in contents.definitions, contents.names_used_by(quote_identifier(short_name))
+        first_schemas = {name: schema for schema, name in reversed(contents.tables)}
+        for schema, name in contents.tables:
+            if name.lower() in used if is_view else duckdb_table_name(schema, name) == own_name:
+                yield f"{schema}.{name}"
+                if first_schemas[name] == schema:
+                    yield name
+
+    def _contents(self) -> DuckDbContents:
+        return self._source_of(None).contents()[0]
+
+    def _source_of(self, table: str | None) -> DatabaseSource:
+        settings = replace(self.settings, path=(), format=None, table=table, reads=self.settings.reads or self.reads)
+        return DatabaseSource(self.id, settings, self.settings_location, self.context, self.folder, file=self._path())
+
+    def _path(self) -> Path:
+        if self.discovered_path:
+            return self.discovered_path
+        if len(inputs := self.inputs()) > 1:
+            raise DmError(f"{self.id} matches {len(inputs)} DuckDB files.", hint="declare a table for each")
+        return inputs[0].path
