@@ -38,6 +38,7 @@ _GENERATED = re.compile(r"\bas\s*\(")
 # A type's name may have a schema or quotes. `float8[]` and `numeric(8, 2) array` are arrays.
 _TYPE = re.compile(rf"(?:{IDENTIFIER}\.)?({IDENTIFIER})((?:\s*\([^)]*\)|\s+(?:with|without|time|zone|varying)\b)*)")
 _ARRAY = re.compile(r"(?: precision)?(?:\[\d*\]| array\b)")
+_PLAIN_LIST = re.compile(r"""\(((?:(?:\w++|"\w++"|`\w++`)(?:, ?+(?!\))|(?=\))))++)\)""")
 _STRINGS = re.compile(rf"(?s){BACKSLASH_STRING}")
 
 
@@ -81,6 +82,8 @@ def parse_bracketed_list(statement: DumpStatement, position: int) -> tuple[list[
     """Return the items of the bracketed list at this offset, if there is one, and the offset after it."""
     if not statement.text.startswith("(", position):
         return [], position
+    if plain := _PLAIN_LIST.match(statement.text, position):
+        return [item.strip() for item in plain[1].split(",")], plain.end()
     strings = BACKSLASH_STRING if statement.mysql else PLAIN_STRING
     items, depth = [""], 0
     for token in re.compile(rf"(?s)({COMMENT})|{strings}|{IDENTIFIER}|\s+|.").finditer(statement.text, position):

@@ -6,6 +6,7 @@ import re
 from collections.abc import Iterator
 from enum import Enum
 from functools import cache
+from typing import cast
 
 from dmgen.formats.sql_dumps.statements import BACKSLASH_STRING, COMMENT, PLAIN_STRING
 
@@ -87,7 +88,7 @@ def parse_values(text: str, position: int, mysql: bool, as_ints: bool = False, d
 def parse_copy_row(line: str) -> RowValues:
     cells = line.split("\t")
     if "\\" not in line:
-        return [*cells]
+        return cast("RowValues", cells)
     return [None if cell == "\\N" else cell and _BACKSLASH.sub(_copy_escape, cell) for cell in cells]
 
 

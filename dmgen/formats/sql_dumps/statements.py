@@ -43,10 +43,16 @@ _KNOWN_STATEMENT = re.compile(
 )
 _MAY_QUOTE_SQL = re.compile(r"(?is)INSERT|REPLACE|COMMENT|CREATE\b[^(]*\b(?:FUNCTION|PROCEDURE|TRIGGER|RULE|EVENT)\b")
 _HIDDEN_INSERT = re.compile(r"(?im)^[ \t]*INSERT\s+INTO\b")
-_INSERT_HEAD = re.compile(r"""(?i)INSERT INTO [\w."`]++(?: ?\([\w"`, ]++\))? VALUES(?= ?\()""")
+_INSERT_HEAD = r"""(?i:INSERT INTO [\w."`]++(?: ?\([\w"`, ]++\))?(?: OVERRIDING SYSTEM VALUE)? VALUES)(?= ?\()"""
+_FIRST_INSERT = re.compile(_INSERT_HEAD)
+_NEXT_INSERT = re.compile(rf";(\r?\n\s*+)({_INSERT_HEAD})")
+# A row with no line break cannot hold the text that parts two INSERTs.
+_PLAIN_ROW = r"(?:[0-9(),. e+]++|'[^'\\\n]*+'|NULL|-(?!-)|true|false)++(?<=\))(?=;)"
+_PLAIN_INSERTS = re.compile(rf"(;\s++{_INSERT_HEAD}){_PLAIN_ROW}(?:\1{_PLAIN_ROW})*+")
 _DOLLAR_QUOTE = r"(?<![\w$])\$(?!\d)\w*+\$"
 _QUOTED = re.compile(rf"""(?s)(?<=\bE){BACKSLASH_STRING}|{PLAIN_STRING}|"[^"]*+"|{COMMENT}|({_DOLLAR_QUOTE}).*?\1""")
-_COPY_END = re.compile(r"(?m)^\\\.\r?$")
+# It starts with a literal, which is many times faster to search for than a line start.
+_COPY_END = re.compile(r"(?m)\\\.(?<=^..)\r?$")
 
 
 class DumpStatement(NamedTuple):
@@ -150,16 +156,21 @@ def _split_at_delimiters(source: InputFile, request: ReadRequest) -> Iterator[Du
 def _merge_inserts(text: str, start: int, end: int, mysql: bool) -> tuple[str, int]:
     """Return a statement and its end offset. Consecutive INSERTs with the same head are merged into one, for speed."""
     parts = [text[start:end]]
-    if head := _INSERT_HEAD.match(parts[0]):
-        line_end = "\r\n" if text.startswith(";\r", end) else "\n"
-        separator, body = f";{line_end}{head[0]}", _statement_pattern(mysql, ";")
-        while text.startswith(separator, end) and parts[-1].endswith(")") and "returning" not in parts[-1].lower():
-            following = _match_end(body, text, end + len(separator))
-            if not text.startswith(";", following):
-                break
-            parts.append(text[end + len(separator) : following])
-            end = following
-    return ",\n".join(parts), end
+    head, after = _FIRST_INSERT.match(parts[0]), _NEXT_INSERT.match(text, end)
+    if not (head and after and after[2] == head[0]):
+        return parts[0], end
+    separator, comma, body = after[0], f",{after[1]}", _statement_pattern(mysql, ";")
+    while text.startswith(separator, end) and parts[-1].endswith(")") and "returning" not in parts[-1].lower():
+        if run := _PLAIN_INSERTS.match(text, end):
+            parts += run[0].split(separator)[1:]
+            end = run.end()
+            continue
+        following = _match_end(body, text, end + len(separator))
+        if not text.startswith(";", following):
+            break
+        parts.append(text[end + len(separator) : following])
+        end = following
+    return comma.join(parts), end
 
 
 def _check_statement(statement: DumpStatement, source: InputFile) -> DumpStatement:
