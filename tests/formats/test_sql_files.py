@@ -254,3 +254,9 @@ def test_a_routine_that_never_ends_is_an_error(sources, start):
 def test_raw_bytes_in_a_dump_that_states_no_encoding(sources):
     content = "CREATE TABLE `t` (`data` blob, `name` text);\nINSERT INTO `t` VALUES ('?','Łódź');".encode()
     assert rows(dump(sources, content.replace(b"?", b"\xff\xd8\x81"), "t")) == [(b"\xff\xd8\x81", "Łódź")]
+
+
+@pytest.mark.parametrize("line_end", ["\r", "\r\n"])
+def test_comments_end_with_any_line_end(sources, line_end):
+    content = "INSERT INTO a VALUES (1);\n-- more\nINSERT INTO a VALUES (2);\n"
+    assert rows(dump(sources, content.replace("\n", line_end), "a")) == [(1,), (2,)]

@@ -24,6 +24,7 @@ from dmgen.formats.arrays import (
     string_bytes,
     string_scalar,
 )
+from dmgen.formats.database_rows import EARLIEST_DATE, LATEST_DATE
 from dmgen.formats.inference.chunk import SourceType
 from dmgen.formats.sql_dumps.literals import Value
 
@@ -37,7 +38,7 @@ _BOOLEANS: dict[Value, str] = {
     **dict.fromkeys(("f", "0", 0, "\0", b"\0"), "false"),
 }
 _BYTEA_ESCAPE = re.compile(rb"\\(?:([0-3][0-7]{2})|\\)")
-_INFINITIES = {"infinity": "9999-12-31", "-infinity": "0001-01-01"}
+_INFINITIES = {"infinity": LATEST_DATE, "-infinity": EARLIEST_DATE}
 _LOCAL_TIME = "[1-9][0-9]{3}-[0-9]{2}-[0-9]{2} [0-9:.]+"
 # Arrow reads neither MySQL's zero date nor an offset with seconds, which zones had before they were standardized.
 _UNUSUAL_TIME = r"(?i:-?infinity)|0000-00-00[ 0:.]*|.*[-+][0-9]{2}:[0-9]{2}:[0-9]{2}"

@@ -10,7 +10,7 @@ from dmgen.formats.blocks import raw_blocks, split_at_line_ends, text_blocks
 from dmgen.formats.request import InputFile, ReadRequest
 
 HEAD_SIZE = 1 << 16
-_SET_ENCODING = re.compile(rb"(?im)^(?:/\*!\d+ )?SET (?:NAMES |client_encoding *= *)'?+([\w-]+)")
+_SET_ENCODING = re.compile(rb"(?i)(?<![^\r\n])(?:/\*!\d+ )?SET (?:NAMES |client_encoding *= *)'?+([\w-]+)")
 # Signs of raw bytes, which would mislead detection, or of mysqldump's `--compact`, which leaves out `SET NAMES`.
 _MYSQL_DEFAULT = re.compile(
     rb"(?is)[`\"] (?:\w*blob|(?:var)?binary)\b|_binary '|\A(?!.*SET @OLD_).*SET @saved_cs_client"
@@ -46,5 +46,9 @@ def dump_text(source: InputFile, request: ReadRequest) -> Iterator[str]:
     """
     if encoding := stated_encoding(source, request):
         blocks = split_at_line_ends(raw_blocks(source, request), source)
-        return (block.decode(encoding, "surrogateescape") for block in blocks)
-    return (block.decode() for block in text_blocks(source, request))
+    else:
+        blocks = text_blocks(source, request)
+    for block in blocks:
+        text = block.decode(encoding or "utf-8", "surrogateescape")
+        # Where lines end in CR alone, a `--` comment would otherwise swallow the rest.
+        yield text if "\n" in text else text.replace("\r", "\n")

@@ -224,6 +224,8 @@ class _TableRows:
 
 def _positions(names: list[str], columns: list[ColumnDefinition]) -> list[int | None]:
     """Return the index of the column with each name. Case matters only where two columns differ by nothing else."""
+    if names == [column.name for column in columns]:
+        return [*range(len(names))]
     exact = {column.name: index for index, column in enumerate(columns)}
     folded = {name.lower(): index for name, index in exact.items()}
     return [exact.get(name, folded.get(name.lower())) for name in names]
