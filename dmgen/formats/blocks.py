@@ -96,18 +96,16 @@ def _detect_encoding(block: bytes, declared: str | None) -> str:
 
     sample = _sample(block)
     guesses = chardet.detect_all(sample, ignore_threshold=True, include_encodings=_ENCODINGS)
-    best = max(guesses, key=lambda guess: _score(guess["encoding"], guess["confidence"]))
-    encoding = best["encoding"] or declared or "utf-8"
+    scores = {guess["encoding"]: guess["confidence"] for guess in guesses}
+    # Close calls go to Windows-1252, the most common legacy encoding, but not where it fits as badly as `£ódŸ`.
+    western = scores.get("Windows-1252", 0)
+    scores["Windows-1252"] = western + min(0.013, 0.0016 + 11 * western)
+    encoding = max(scores, key=scores.__getitem__) or declared or "utf-8"
     # Detected Unicode overrides the declared charset, because many servers declare a default whatever they send.
     if encoding.lower().startswith("utf"):
         return encoding
     # UTF-8 with a few stray bytes must fail at the first of them, rather than be garbled as a whole.
     return declared or ("utf-8" if _is_mostly_utf8(sample) else encoding)
-
-
-def _score(encoding: str | None, confidence: float) -> float:
-    """Give close calls to Windows-1252, the most common legacy encoding, but not where it fits as badly as `£ódŸ`."""
-    return confidence + min(0.013, 0.0005 + 20 * confidence) if encoding == "Windows-1252" else confidence
 
 
 def _is_mostly_utf8(sample: bytes) -> bool:

@@ -17,6 +17,7 @@ from support.source_files import columns
         ("cp1252", ["Ålesund", "Tromsø"]),
         ("cp1252", ["Zoë", "£5 café", "it’s"]),
         ("cp1252", ["Israël"]),
+        ("cp1252", ["µg/m³"]),
         ("cp1252", ["Nº 5", "¥500"]),
         ("cp1252", ["§ 4", "20°C"]),
         ("cp1252", ["CEARÁ", "ÉVORA"]),

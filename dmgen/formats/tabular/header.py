@@ -23,7 +23,7 @@ _TYPICAL_ROWS = 8
 _YEAR = re.compile("(?:1[89]|20)[0-9]{2}")
 _UNIT = re.compile(
     r"[(\[][^0-9]{1,12}[)\]]|[-%$£€#]|°?[CF]|[kcmµ]?[gms](?:/[sh]|[23²³])?|[kMG]?Wh?|h|min|hPa|ppm|EUR|USD|GBP"
-    r"|[0-9]{4} ?= ?100|in \(?(?:%|1000)\)?|(?:Tsd|Mill|Mrd)\. EUR|Anzahl|Prozent"
+    r"|[0-9]{4}\s?=\s?100|in\s\(?(?:%|1000)\)?|(?:Tsd|Mill|Mrd)\.\sEUR|Anzahl|Prozent"
 )
 # The labels of rows that describe the series of a statistical export.
 _METADATA_LABEL = re.compile(
