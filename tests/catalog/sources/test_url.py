@@ -154,3 +154,13 @@ def test_secrets_reach_their_server_and_nothing_else(sources, serve, monkeypatch
 def test_a_url_is_not_a_path(sources):
     sources.declare(f'url = "{sources.write("_a.csv", "a").as_uri()}"')
     assert "for a local file, use `path`" in sources.error()
+
+
+def test_geojson_from_a_url_is_flat_only_if_its_format_is_set(sources, serve):
+    server = serve()
+    feature = '{"type": "Feature", "properties": {"mag": 2}, "geometry": {"type": "Point", "coordinates": [3, 4]}}'
+    server.body = f'{{"type": "FeatureCollection", "features": [{feature}]}}'.encode()
+    sources.declare(f'url = "{server.url}/a.geojson"')
+    assert sources.load().schema.names == ["type", "properties", "geometry"]
+    sources.declare(f'url = "{server.url}/a.geojson"\nformat = "geojson"')
+    assert rows(sources.load()) == [(2, 3, 4)]
