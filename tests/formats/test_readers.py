@@ -8,6 +8,7 @@ import pyarrow.parquet as pq
 import pytest
 
 from dmgen.formats import readers
+from dmgen.formats.lakes.snapshot import LAKE_FORMATS
 from dmgen.formats.names import CONTAINER_FORMATS, EXTENSIONS
 from dmgen.settings.service import FORMATS
 
@@ -25,7 +26,7 @@ OTHER_LIBRARIES = {"adbc_driver_manager", "chardet", "duckdb", "pandas", "pyarro
 
 
 def test_every_format_has_a_reader_that_exists():
-    assert set(readers.READERS) == set(FORMATS) == set(EXTENSIONS.values())
+    assert set(readers.READERS) == set(FORMATS) - set(LAKE_FORMATS) == set(EXTENSIONS.values())
     for name, reader in readers.READERS.items():
         assert callable(readers._load(reader.read))
         assert callable(readers._load(reader.list_tables)) if name in CONTAINER_FORMATS else not reader.list_tables
