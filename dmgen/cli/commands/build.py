@@ -20,7 +20,7 @@ _STEP_WORDING = {"load": ("table", "read"), "query": ("query", "run"), "draw": (
 def add_commands(commands: Subparsers) -> None:
     parser = add_command(commands, "init", "start a project", _init)
     parser.add_argument("folder", metavar="DIR", nargs="?", type=Path, default=Path())
-    parser.add_argument("--from", dest="data_file", metavar="FILE", type=Path, help="write a dashboard for this file")
+    parser.add_argument("--from", dest="source", metavar="DATA", help="write a dashboard for this file, folder or URL")
 
     parser = add_command(commands, "build", "build the site", _build)
     add_data_options(parser)
@@ -40,10 +40,9 @@ def _init(arguments: Namespace) -> None:
     from dmgen.project.scaffold.init import init_project
 
     root = arguments.root / arguments.folder
-    for path in init_project(root, arguments.data_file):
-        log(f"wrote {path}")
-    if arguments.data_file:
-        log("The site shows only groups of rows. Whoever can read the repository can read the whole file.")
+    result = init_project(root, arguments.source, log)
+    for line in (*(f"wrote {path}" for path in result.written), *result.notes):
+        log(line)
     log(f"Next: dmgen serve --watch{'' if root.samefile('.') else f' -C {root}'}")
 
 

@@ -3,6 +3,7 @@
 All the data here is synthetic.
 """
 
+import json
 import random
 import re
 import sqlite3
@@ -11,11 +12,9 @@ from datetime import date, timedelta
 
 import pytest
 from support.paths import REPOSITORY
+from support.starters import evaluate, published, start, titles, write_csv
 
 SAMPLES = REPOSITORY / "sources"
-SALES = "day,region,amount,email\n" + "".join(
-    f"2017-07-{n:02},{'NS'[n % 2]},{n}.50,a{n}@example.org\n" for n in range(1, 9)
-)
 FILES = {
     "odd {name} (2).csv": 'in,"a ""b"" {c}",Amount,amount ,rows\n' + "x,p,k,1,u\ny,q,l,2,v\n" * 3,
     "ambiguous.csv": "day,n,zip\n03/04/2017,1,02134\n05/06/2017,2,02134\n05/06/2017,oops,10001\n",
@@ -29,29 +28,19 @@ FILES = {
     ),
     "extremes.csv": "x,y,z\n" + "".join(f"{n}e300,{n}e-12,{'inf' if n % 9 else n}\n" for n in range(-30, 30)),
     "empty.log": "",
+    "odd series.csv": '"the ""year"" {a}",the month,in {country},"a\nb"\n'
+    + "".join(f'{2020 + n // 24},{n // 2 % 12 + 1},"{{x}}""{n % 2}",{n}.5\n' for n in range(72)),
+    "ancient.csv": "Entity,Year,Population\n"
+    + "".join(f"{e},{y},{y + 9000}\n" for e in "AB" for y in (-5000, 0, 2000)),
+    "last year empty.csv": "country,year,rate,other\nA,2020,1.5,\nA,2021,2.5,\nA,2022,,1\nB,2020,3.5,\nB,2021,,2\n",
 }
-
-
-def start(project, path):
-    result = project.run("init", "--from", path)
-    assert result.status == 0, result.err
-    return (project.root / "sites" / "index.dm").read_text(encoding="utf-8")
-
-
-def published(project, tmp_path, header, rows):
-    """The program for a file of these rows, and the text of its site without the scripts that all sites have."""
-    (file := tmp_path / "table.csv").write_text("\n".join([header, *(",".join(map(str, row)) for row in rows)]) + "\n")
-    program = start(project, file)
-    project.build()
-    files = project.files()
-    return program, "".join(files[name].decode() for name in files if re.search(r"\.html$|data-|search", name))
 
 
 @pytest.mark.slow
 def test_the_dashboard_has_filters_figures_and_charts_of_all_the_rows(project, tmp_path):
     rows = [(date(2023, 1, 1) + timedelta(n // 12), "NS"[n % 2], ["tea", "jam", "figs"][n % 3], n) for n in range(8760)]
     program, site = published(project, tmp_path, "day,region,item,amount", rows)
-    wanted = ["Dropdown(rows:region", "Dropdown(rows:item", "Bar(shown, x = Month(:day), y = Total(:amount)"]
+    wanted = ["Dropdown(rows:region", "DateRange(rows:day", "Bar(shown, x = Month(:day), y = Total(:amount)"]
     assert [part for part in wanted if part not in program] == []
     assert f"{sum(range(8760)):,}" in site
 
@@ -113,7 +102,7 @@ def test_the_many_rows_of_one_person_are_not_a_group(project, tmp_path, key, peo
 def test_a_measure_is_not_left_out_for_its_name(project, tmp_path):
     rows = [(land, year, year % 7, year % 5) for land in "ABC" for year in range(2000, 2010)]
     _, site = published(project, tmp_path, "Entity,Year,Births,Emails sent", rows)
-    assert ("Mean births by year" in site, "Mean emails sent by year" in site) == (True, True)
+    assert ("Births by year" in site, "Emails sent by year" in site) == (True, True)
 
 
 @pytest.mark.slow
@@ -175,19 +164,80 @@ def test_the_front_page_is_that_of_the_table_with_the_most_to_show(project, tmp_
     project.build()
 
 
-def test_nothing_is_overwritten_or_left_behind(project, tmp_path):
-    project.write("sites/index.dm", "print 1")
-    (file := tmp_path / "sales.csv").write_text("a,b\n1,2,3\n")
-    assert "line 2" in project.error("init", "--from", file)
-    assert not (project.root / "sources" / "Data").exists()
-    file.write_text(SALES)
-    assert start(project, file) == "print 1"
-    file.write_text("a\n1\n")
-    assert "already exists" in project.error("init", "--from", file)
-    assert (project.root / "sources" / "Data" / "sales.csv").read_text() == SALES
-    assert (project.root / "sites" / "sales.dm").exists()
+@pytest.mark.parametrize(
+    "name", ["Rank", "rank_2023", "zip", "Country Code", "userid", "order_no", "latitude", "Year built", "naics", "#"]
+)
+def test_a_number_that_is_not_a_measure(project, tmp_path, name):
+    first = {"latitude": 10, "Year built": 1950}.get(name, 10_000)
+    rows = [(first + n * 7 % 50, "xy"[n % 2], n * n % 17 + 0.5) for n in range(60)]
+    program = start(project, write_csv(tmp_path / "t.csv", f"{name},kind,weight", rows))
+    assert set(re.findall(r"(?:Total|Average)\(\w*:([^)]*)\)", program)) == {"weight"}
 
 
-def test_a_file_that_is_a_table_already_stays_where_it_is(project):
-    assert 'Table("Shop.old.sales")' in start(project, project.write("sources/Shop/old/sales.csv", SALES))
-    assert not (project.root / "sources" / "Data").exists()
+def test_only_amounts_are_summed(project, tmp_path):
+    header = '"Fertility rate, total",Price index,revenue,Number of visits'
+    program = start(project, write_csv(tmp_path / "t.csv", header, [[n * n % 23 + 2] * 4 for n in range(40)]))
+    assert titles(program)[1:5] == [
+        "Total revenue",
+        "Total number of visits",
+        "Mean fertility rate, total",
+        "Mean price index",
+    ]
+
+
+def test_amounts_in_different_currencies_are_not_added(project, tmp_path):
+    rows = [(f"o{n}", "EUR" if n % 3 else "JPY", n if n % 3 else 1000 * n) for n in range(30)]
+    program = start(project, write_csv(tmp_path / "t.csv", "order_id,currency,amount", rows))
+    assert evaluate(project, program, "Total(rows:amount)") == sum(row[2] for row in rows if row[1] == "EUR")
+    project.build()
+
+
+def test_nested_fields_are_charted(project, tmp_path):
+    events = [
+        {"id": n, "at": 1_699_920_000_000 + n * 7_200_000, "order": {"amount": n % 9, "shop": {"region": "NS"[n % 2]}}}
+        for n in range(120)
+    ]
+    (tmp_path / "events.json").write_text(json.dumps(events))
+    program = start(project, tmp_path / "events.json")
+    assert {"Total amount by day", "Total amount by region"} <= set(titles(program))
+    assert evaluate(project, program, "Min(Day(rows:at))") == "2023-11-14"
+    project.build()
+
+
+@pytest.mark.slow
+def test_a_map_shows_squares_and_no_lone_point(project, tmp_path):
+    points = [(10 + n % 5 + 0.123, 50 + n // 5 % 4 + 0.123) for n in range(100)] + [(17.777, 58.777)]
+    features = [
+        {"type": "Feature", "properties": {"mag": n % 7}, "geometry": {"type": "Point", "coordinates": point}}
+        for n, point in enumerate(points)
+    ]
+    (tmp_path / "quakes.geojson").write_text(json.dumps({"type": "FeatureCollection", "features": features}))
+    program = start(project, tmp_path / "quakes.geojson")
+    squares = evaluate(project, program, re.search(r"(?s)Map\((.*?),\s+size =", program)[1])
+    assert [square["count"] for square in squares] == [5] * 20
+    project.build()
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("has_lone_row", [False, True])
+def test_no_date_preset_singles_out_a_row(project, tmp_path, has_lone_row):
+    rows = [(f"o{n}", date(2021, 1, 1) + timedelta(n // 4), 10) for n in range(4 * 730)]
+    rows += [("last", date(2023, 1, 1), 987_654)] * has_lone_row
+    program, site = published(project, tmp_path, "order_id,day,amount", rows)
+    assert ("DateRange(" in program, "compare = when - 1y" in program) == (not has_lone_row,) * 2
+    assert "987654" not in site
+
+
+@pytest.mark.slow
+def test_a_foreign_key_brings_in_things_and_no_people(project, tmp_path):
+    shop = tmp_path / "shop"
+    write_csv(shop / "products.csv", "id,name,price", [(1, "tea", 2), (2, "jam", 3)])
+    write_csv(shop / "customers.csv", "id,name,country", [(n, f"Zed{n}", ["Peru", "Chad"][n % 2]) for n in range(12)])
+    orders = [(n, n % 12, n // 12 % 2 + 1, n % 7 + 1) for n in range(96)]
+    write_csv(shop / "orders.csv", "id,customer_id,product_id,amount", orders)
+    program = start(project, shop)
+    assert {"Total amount by product", "Total amount by country"} <= set(titles(program))
+    project.build()
+    assert not any(
+        b"Zed" in content for name, content in project.files().items() if "assets/" not in name or "data-" in name
+    )

@@ -1,0 +1,144 @@
+"""What a column's name says about it. Each pattern is searched in the name's lower-case words."""
+
+from __future__ import annotations
+
+import re
+
+from dmgen.plan.name_hints import is_identifier_column, may_add_up
+from dmgen.project.scaffold.dashboard.wording import name_words
+
+
+class Words:
+    """A set of words or phrases, written as a regular expression. A plural `s` is optional."""
+
+    def __init__(self, pattern: str, *, last: bool = False) -> None:
+        self._pattern = re.compile(rf"(?:^| )(?:{pattern})s?{'$' if last else '(?: |$)'}")
+
+    def __contains__(self, name: str) -> bool:
+        return bool(self._pattern.search(name_words(name)))
+
+
+YEAR = Words("year|yr|yyyy|fy|season|jahr|ano|año|anio|année|annee|anno|jaar|år|rok")
+MONTH = Words("month|mon|mo|mm|monat|mes|mois|mese|maand")
+DAY = Words("^day|^dd|^dy|day ?of ?month|^tag|^dia|^día|^jour", last=True)
+QUARTER = Words("quarter|qtr")
+TIME = Words("date|datetime|time|timestamp|ts|dt|period|created|updated|at|epoch|yyyymm|yearmonth|datum|fecha")
+# Dates that describe a person, or that a database keeps for itself. They make a poor time axis.
+SIDE_DATE = Words("dob|birth|birthdate|birthday|born|updated?|modified|deleted|expires?|due|loaded")
+LONGITUDE = Words("lon|lng|long|longitude", last=True)
+LATITUDE = Words("lat|latitude", last=True)
+
+# Numbers that put rows in order, or that repeat a part of a date.
+POSITION = Words(
+    r"rank|ranking|rang|position|pos|^place|^index|idx|^row|rownames|seq|sequence|^order|column \d+|unnamed \d+"
+    r"|month|^week|weekday|^day|day of \w+|^hour|^minute|quarter|decimal date|^time|timestamp|tz",
+    last=True,
+)
+_KEY = Words(
+    r"uu?id|(?:geo|user|obj|object|row|order|item|product|customer|movie|[fgp])id|nr|num|cd|ref|to|by|parent|fax|ssn"
+    r"|postal|plz|iso|ean|upc|naics|sic|tract|block|account|invoice|ticket|flight|version|^id \w+|^code \w+",
+    last=True,
+)
+# Numbers that stand for a category.
+CODE = Words(
+    "category|p?class|type|kind|status|group|cluster|grade|tier|zone|region|district|ward|precinct|beat|state|county"
+    "|store|dept|department|sex|gender|code",
+    last=True,
+)
+SECRET = Words("id|uu?id|key|token|password|hash", last=True)
+
+# Amounts that can be summed, the most informative first.
+_AMOUNTS = (
+    Words("revenue|sales|turnover|umsatz|ventas"),
+    Words("total|subtotal|sum"),
+    Words("amount|profit|spend|spending|expense|expenditure|budget|paid|payment|donation|gross|betrag|importe|montant"),
+    Words("cost|fee|tax|tip|debit|credit|gdp|export|import|funding"),
+    Words(
+        "quantity|qty|units|count|cnt|^n|^num|^number|^no of|byte|visit|visitor|view|pageview|click|impression|session"
+        "|users|orders|download|signup|conversion|sent|sold|births|death|cases|confirmed|passengers|trips|votes|goals"
+        "|injuries|fatalities|population|pop|people|persons|employees|headcount|jobs|emission|generation|production"
+        "|consumption|volume|hours|kwh|mwh|gwh|anzahl"
+    ),
+)
+# Measures that are not amounts, whatever else their names say. `may_add_up` knows rates and averages.
+_LEVEL = Words(
+    "share|margin|index|price|score|rating|salary|wage|income|temp|temperature|expectancy|growth|density|capita|balance"
+    "|years|min|max|mag|magnitude|level|speed|duration|delay|value|unit \\w+"
+)
+# Amounts that add up across places, but not over time.
+STOCK = Words("population|pop|people|persons|employees|headcount|jobs|cumulative|cum|ytd|active|stock|inventory")
+UNWANTED = Words(
+    "death|fatalities|injuries|cases|cost|expense|emission|unemploy\\w+|mortality|delay|error|latency|churn"
+)
+SHARE = Words("share|rate|ratio|fraction|proportion|pct|percent|percentage|discount|margin|ctr")
+
+# What a table says about one person, unless its name shows that it is a statistic.
+_PERSONAL = Words(
+    "salary|pay|bonus|compensation|dob|birth ?date|date of birth|born|hired?|diagnosis|ssn|bmi|blood|glucose"
+)
+_STATISTIC = Words("mean|average|avg|median|total|minimum|gap|rate")
+# Columns that identify people, such as `patient`, `Customer Name`, `emp_no` and `created_by`.
+PERSON = Words(
+    r"(?:person|people|who|emp|employee|staff|worker|patient|student|pupil|member|customer|client|buyer|donor|tenant"
+    r"|guest|applicant|candidate|participant|respondent|resident|subject|user|login|contact|author|owner|manager|player"
+    r"|passenger|supervisor|assignee|assigned(?: to)?|reporter|reviewer|agent|rep|representative|doctor|physician|nurse"
+    r"|sales(?:person|man|woman)|teacher|driver|technician|\w+ed by)(?: ?(?:name|id|no|number|code))?"
+    r"|^(?:(?:first|last|full|sur) ?)?name|e ?mail",
+    last=True,
+)
+PLACE = Words(
+    "country|countries|nation|entity|economy|geo|geography|territory|continent|region|state|province|county|district"
+    "|borough|municipality|city|town|area|location|bundesland|land|pays|país|pais"
+)
+# Columns whose values each cover many people or events.
+GROUP = Words(
+    "department|dept|division|team|agency|company|store|branch|site|station|industry|sector|category|segment|channel"
+    "|source|campaign|platform|browser|page|language|party|sex|gender|age|race|occupation|job|group|cause"
+)
+# Columns whose values are things, though they may look like full names.
+THING = Words(
+    "product|model|brand|symbol|ticker|commodity|fuel|variety|species|genre|carrier|airline|airport|origin|destination"
+    "|currency|type|album|playlist"
+)
+# Columns that say what a row's number is, so that the numbers of two of their values are not comparable.
+UNIT = Words("unit|uom|currency|indicator|variable|measure|metric|element|statistic|^series(?= name| code)")
+_TOTAL = re.compile(
+    r"^(?:world|global|(?:grand )?totals?|all|both(?: sexes)?|overall|insgesamt|eu\d*(?:_\d+)?|ea\d+)$"
+    r"|^(?:all|total) |[ ,]total$",
+    re.IGNORECASE,
+)
+# The groups of countries that international statistics list among the countries.
+_COUNTRY_GROUP = re.compile(
+    r"\b(?:income|ida|ibrd|oecd|euro area|european union|dividend|small states|countries|fragile|world|excl)\b"
+    r"|^(?:(?:north|south|east|west|central|latin|middle|sub-saharan)(?:ern)? )?"
+    r"(?:america|asia|europe|oceania|east(?=[ ,]+[&n]))\b|^(?:sub-saharan )?africa\b",
+    re.IGNORECASE,
+)
+
+
+def is_key(name: str) -> bool:
+    return name in _KEY or is_identifier_column(name) or not name_words(name)
+
+
+def amount_rank(name: str) -> int | None:
+    """Return how informative a column's sum is, from 0 for the best, or None if it must not be summed."""
+    if not may_add_up(name) or (name in _LEVEL and not name_words(name).startswith("total value")):
+        return None
+    return next((rank for rank, words in enumerate(_AMOUNTS) if name in words), None)
+
+
+def is_known_measure(name: str) -> bool:
+    return name in _LEVEL or name in SHARE or any(name in words for words in _AMOUNTS)
+
+
+def is_personal(name: str) -> bool:
+    return name in _PERSONAL and name not in _STATISTIC
+
+
+def is_total(value: object) -> bool:
+    """Return whether a category's name says that it covers all the others."""
+    return isinstance(value, str) and bool(_TOTAL.search(value))
+
+
+def is_country_group(value: object) -> bool:
+    return isinstance(value, str) and bool(_COUNTRY_GROUP.search(value))

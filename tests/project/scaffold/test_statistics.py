@@ -1,0 +1,148 @@
+"""`dmgen init --from` shows the figures of a table whose rows are periods or places, and of no other.
+
+All the data here is synthetic.
+"""
+
+import json
+import random
+import re
+from datetime import date, timedelta
+
+import pytest
+from support.starters import evaluate, published, start, titles, write_csv
+
+SHOWS_ROWS = "This table has one row for each"
+MONTHS = "Jan Feb Mar Apr May Jun Jul Aug Sep Oct Nov Dec".split()  # noqa: SIM905
+COUNTRIES = "Peru Chad Cuba Fiji Iran Iraq Laos Mali Oman Togo Kenya Japan".split()  # noqa: SIM905
+
+
+def first_line(project, program):
+    """The points of the first line chart, as lists of its x, y and colour."""
+    table, x, y, color = re.search(r"Line\((\w+), x = (.*?), y = (.*?),(?: color = (.*?),)?", program).groups()
+    rows = evaluate(project, program, f"{table} |> Select(x = {x}, y = {y}, z = {color or 0})")
+    return [list(row.values())[: 3 if color else 2] for row in rows]
+
+
+@pytest.mark.parametrize(
+    ("header", "period"),
+    [
+        ("year,month", lambda year, month: f"{year},{month}"),
+        ("Year,Month", lambda year, month: f"{year},{MONTHS[month - 1]}"),
+        ("period", lambda year, month: f"{year}M{month:02}"),
+        ("Title", lambda year, month: f"{year} {MONTHS[month - 1].upper()}"),
+        ("yyyymm", lambda year, month: f"{year}{month:02}"),
+        ("year,month,day", lambda year, month: f"{year},{month},15"),
+    ],
+)
+def test_a_monthly_measure_is_a_line_over_time(project, tmp_path, header, period):
+    months = [(year, month) for year in (2020, 2021) for month in range(1, 13)]
+    rows = [(period(*month), 400.5 + n) for n, month in enumerate(months)]
+    program = start(project, write_csv(tmp_path / "t.csv", f"{header},ppm", rows))
+    points = [[day[:7], value] for day, value in first_line(project, program)]
+    assert points == [[f"{year}-{month:02}", 400.5 + n] for n, (year, month) in enumerate(months)]
+    assert evaluate(project, program, "First(now:ppm) - First(before:ppm)") == 12
+    assert not any("Mean" in title for title in titles(program))
+
+
+@pytest.mark.parametrize(
+    ("headings", "days"),
+    [
+        ("2017,2018,2019", ["2017-01-01", "2018-01-01", "2019-01-01"]),
+        ("2017 [YR2017],2018 [YR2018],2019 [YR2019]", ["2017-01-01", "2018-01-01", "2019-01-01"]),
+        ("2019-Q3,2019-Q4,2020-Q1", ["2019-07-01", "2019-10-01", "2020-01-01"]),
+        ("1/30/20,1/31/20,2/1/20", ["2020-01-30", "2020-01-31", "2020-02-01"]),
+    ],
+)
+def test_periods_as_columns_become_lines(project, tmp_path, headings, days):
+    rows = [("Aland", "AAA", 1, 2, 3), ("Bland", "BBB", 4, "?", 6)]
+    program = start(project, write_csv(tmp_path / "t.csv", f"Country,Code,{headings}", rows))
+    expected = [[day, value, row[0]] for row in rows for day, value in zip(days, row[2:], strict=True) if value != "?"]
+    assert first_line(project, program) == expected
+    project.build()
+
+
+def test_months_as_columns_become_one_line(project, tmp_path):
+    rows = [(year, *range(year, year + 12), 0.5) for year in (2001, 2002)]
+    program = start(project, write_csv(tmp_path / "t.csv", f"Year,{','.join(MONTHS)},Annual", rows))
+    expected = [[f"{year}-{month + 1:02}-01", year + month] for year in (2001, 2002) for month in range(12)]
+    assert first_line(project, program) == expected
+
+
+@pytest.mark.slow
+def test_the_world_bank_s_layout(project, tmp_path):
+    sizes = {"World": 9000, "High income": 5000, **{name: 100 - n for n, name in enumerate(COUNTRIES)}}
+    lines = ['"Data Source","World Development Indicators",', "", '"Last Updated Date","2024-06-28",', ""]
+    lines.append('"Country Name","Country Code","Indicator Name","Indicator Code","2020","2021","2022","2023",')
+    for name, size in sizes.items():
+        early = size + 2 if name == "Togo" else ""
+        lines.append(f'"{name}","{name[:4].upper()}","Population, total","SP.POP","{size}","{size + 1}","{early}","",')
+    (file := tmp_path / "API_SP.POP_DS2.csv").write_text("\n".join(lines) + "\n")
+    program = start(project, file)
+    assert 'program "Population, total"' in program
+    assert {point[2] for point in first_line(project, program)} == set(COUNTRIES[:6])
+    assert (
+        evaluate(project, program, '"{latest}: {First(now:value, where = :"Country Name" == "World")}"') == "2021: 9001"
+    )
+    ranking = evaluate(project, program, re.search(r"Bar\((.*?), x =", program)[1])
+    assert [row["Country Name"] for row in ranking] == COUNTRIES
+    project.build()
+
+
+def test_a_dimension_with_a_total_is_chosen_and_not_summed(project, tmp_path):
+    shares = {"Female": 1, "Male": 2, "Total": 3}
+    rows = [(name, sex, year, year * n) for name in COUNTRIES[:2] for sex, n in shares.items() for year in (2020, 2021)]
+    program = start(project, write_csv(tmp_path / "t.csv", "country,sex,year,deaths", rows))
+    assert [point[1] for point in first_line(project, program)] == [6060, 6063] * 2
+    project.build()
+
+
+def test_numbers_that_json_stores_as_text(project, tmp_path):
+    (tmp_path / "t.json").write_text(json.dumps([{"year": str(2000 + n), "level": f"{n}.5"} for n in range(4)]))
+    program = start(project, tmp_path / "t.json")
+    assert first_line(project, program) == [[f"{2000 + n}-01-01", n + 0.5] for n in range(4)]
+
+
+def test_a_row_for_each_place_is_ranked_without_its_total(project, tmp_path):
+    rows = [(n + 1, name, 100 - n, 0.5 + n) for n, name in enumerate(COUNTRIES)]
+    rows.insert(0, ("", "World", 5000, 3.5))
+    program = start(project, write_csv(tmp_path / "t.csv", "Rank,Country,Population,Growth", rows))
+    assert titles(program)[:4] == ["Total population", "Median growth", "Population by country", "Growth by country"]
+    assert evaluate(project, program, "Sum(shown:Population)") == sum(row[2] for row in rows[1:])
+    project.build()
+
+
+def days(count):
+    return [date(2024, 1, 1) + timedelta(n) for n in range(count)]
+
+
+RECORDS = {
+    "date,payee,amount": [(day, ["rent", "food", "fuel"][day.day % 3]) for day in days(30)],
+    "month,invoice_no,amount": [(f"2020-{month:02}", 500 + 3 * month) for month in range(1, 13)],
+    "year,lead,amount": [(year, name) for year in range(2020, 2024) for name in ("ana", "bert", "olga")],
+    "year,badge,amount": [(year, f"E{n}") for year in range(2020, 2024) for n in range(3)],
+    "month,patient,weight": [(f"2020-{month:02}", name) for month in range(1, 13) for name in ("a", "b", "c")],
+    "year,department,salary": [(year, name) for year in range(2020, 2024) for name in ("Sales", "Board", "Art")],
+    "name,country,amount": [(f"Zed{n}", name) for n, name in enumerate(COUNTRIES)],
+    "order_id,city,amount": [(n, f"Town {n}") for n in range(6)],
+}
+
+
+@pytest.mark.parametrize("header", RECORDS)
+def test_people_and_transactions_are_not_statistics(project, tmp_path, header):
+    rows = [(*row, 10_007 + n * n) for n, row in enumerate(RECORDS[header])]
+    assert SHOWS_ROWS not in start(project, write_csv(tmp_path / "t.csv", header, rows))
+
+
+@pytest.mark.parametrize("seed", range(4))
+def test_events_that_happen_to_have_unique_dates_are_not_statistics(project, tmp_path, seed):
+    generator = random.Random(seed)
+    rows = [(day, generator.choice(COUNTRIES), generator.random()) for day in generator.sample(days(300), 60)]
+    header, rows = ("day,country,amount", rows) if seed % 2 else ("day,amount", [row[::2] for row in rows])
+    assert SHOWS_ROWS not in start(project, write_csv(tmp_path / "t.csv", header, rows))
+
+
+@pytest.mark.slow
+def test_one_person_s_years_are_not_a_group(project, tmp_path):
+    rows = [(f"Zed{n}", "Red" if n else "Solo", *[n + 1 if n else 987_654] * 4) for n in range(7)]
+    _, site = published(project, tmp_path, "student,house,2019,2020,2021,2022", rows)
+    assert [secret for secret in ("Zed", "Solo", "987654") if secret in site] == []
