@@ -71,7 +71,18 @@ def iceberg_files(table):
     return sorted(task.file.file_path for task in table.scan().plan_files())
 
 
-def delete_iceberg_rows(table, rows, partition=()):
+def _puffin_file(data_file, positions):
+    from pyroaring import BitMap
+
+    vector = b"\xd1\xd3\x39\x64" + struct.pack("<qi", 1, 0) + BitMap(positions).serialize()
+    blob = struct.pack(">i", len(vector)) + vector + struct.pack(">I", zlib.crc32(vector))
+    entry = {"type": "deletion-vector-v1", "fields": [], "snapshot-id": -1, "sequence-number": -1, "offset": 4}
+    entry |= {"length": len(blob), "properties": {"referenced-data-file": data_file}}
+    footer = json.dumps({"blobs": [entry]}).encode()
+    return b"PFA1" + blob + b"PFA1" + footer + struct.pack("<ii", len(footer), 0) + b"PFA1"
+
+
+def delete_iceberg_rows(table, rows, partition=(), as_vector=False):
     """Commit a delete file: of positions if `rows` has `file_path` and `pos`, and of equal keys otherwise."""
     from pyiceberg.manifest import (
         DataFile,
@@ -90,13 +101,16 @@ def delete_iceberg_rows(table, rows, partition=()):
         [2147483546, 2147483545] if by_position else [table.schema().find_field(n).field_id for n in rows.column_names]
     )
     fields = [each.with_metadata({"PARQUET:field_id": str(id_)}) for each, id_ in zip(rows.schema, ids, strict=True)]
-    location = f"{table.location()}/data/{uuid4()}-deletes.parquet"
+    location = f"{table.location()}/data/{uuid4()}-deletes"
     with table.io.new_output(location).create() as file:
-        pq.write_table(rows.cast(pa.schema(fields)), file)
+        if as_vector:
+            file.write(_puffin_file(rows["file_path"][0].as_py(), rows["pos"].to_pylist()))
+        else:
+            pq.write_table(rows.cast(pa.schema(fields)), file)
     delete_file = DataFile.from_args(
         content=DataFileContent.POSITION_DELETES if by_position else DataFileContent.EQUALITY_DELETES,
         file_path=location,
-        file_format="PARQUET",
+        file_format="PUFFIN" if as_vector else "PARQUET",
         partition=Record(*partition),
         record_count=len(rows),
         file_size_in_bytes=len(table.io.new_input(location)),

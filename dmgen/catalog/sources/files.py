@@ -234,20 +234,16 @@ class FileSource(InputSource):
         return list(listed.values())
 
     def _as_inputs(self, listed: list[_ListedFile]) -> list[InputFile]:
-        # A table that no settings declare must not be a way to read the files of others.
-        closed_folder = (self.context.root / "sources").resolve() if self.discovered_path else None
         inputs = []
-        for (pattern, is_file), group in groupby(listed, lambda each: (each.pattern, not each.lake_table)):
+        # Neighbouring files are asked for together, so that a store sends them in parallel.
+        for (pattern, table), group in groupby(listed, lambda each: (each.pattern, each.lake_table)):
             files = list(group)
-            paths = [each.path for each in files]
-            for each, path in zip(files, pattern.storage.local_copies(paths) if is_file else paths, strict=True):
-                if each.lake_table:
-                    file = snapshot_input(
-                        each.lake_table, pattern.storage, each.display_path, self.context.store, closed_folder
-                    )
-                    inputs.append(replace(file, partition=each.partition))
-                else:
-                    inputs.append(InputFile(path, each.display_path, self._content(path), each.partition))
+            if table:
+                snapshot = snapshot_input(table, pattern.storage, files[0].display_path, self, not self.discovered_path)
+                inputs.append(replace(snapshot, partition=files[0].partition))
+                continue
+            for file, copy in zip(files, pattern.storage.local_copies([each.path for each in files]), strict=True):
+                inputs.append(InputFile(copy, file.display_path, self._content(copy), file.partition))
         return inputs
 
     def _content(self, path: Path) -> FileContent:

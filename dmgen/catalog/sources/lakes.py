@@ -9,8 +9,8 @@ from typing import NamedTuple
 
 from dmgen.cache.digests import FileContent, digest
 from dmgen.cache.fingerprints import cached_fingerprint
-from dmgen.cache.store import CacheStore
-from dmgen.catalog.sources.discovery import matched_length
+from dmgen.catalog.source import Source
+from dmgen.catalog.sources.discovery import is_skipped, matched_length
 from dmgen.catalog.sources.patterns import PathPattern
 from dmgen.formats.lakes.snapshot import DELTA_LOG, LAKE_FORMATS, Snapshot, Storage, reporting_errors
 from dmgen.formats.lakes.versions import current_metadata, is_iceberg_metadata, lake_format
@@ -72,17 +72,28 @@ def enclosing_table(pattern: PathPattern, formats: tuple[str, ...] = LAKE_FORMAT
     return None
 
 
-def snapshot_input(
-    table: LakeTable, storage: Storage, name: str, store: CacheStore, closed_folder: Path | None
-) -> InputFile:
+def snapshot_input(table: LakeTable, storage: Storage, name: str, source: Source, is_declared: bool) -> InputFile:
     """Return the table's current snapshot as one input. Its data files never change, so its metadata identifies it."""
     with reporting_errors(name, table.format):
         paths = [table.metadata_file] if table.metadata_file else current_metadata(storage, table.root, table.format)
     metadata = {path.name: copy for path, copy in zip(paths, storage.local_copies(paths), strict=True)}
-    fingerprints = [(file, cached_fingerprint(copy, store)) for file, copy in metadata.items()]
-    content = FileContent(1, bytes.fromhex(digest(fingerprints, table.selections, bool(closed_folder))))
-    snapshot = Snapshot(table.format, storage, table.root, metadata, partial(_is_selected, table), closed_folder)
+    fingerprints = [(file, cached_fingerprint(copy, source.context.store)) for file, copy in metadata.items()]
+    access = is_declared, source.settings.has_rules
+    content = FileContent(1, bytes.fromhex(digest(fingerprints, table.selections, access)))
+    check = partial(_check_outside_file, source.context.root / "sources", *access)
+    snapshot = Snapshot(table.format, storage, table.root, metadata, partial(_is_selected, table), check)
     return InputFile(table.root, name, content, snapshot=snapshot)
+
+
+def _check_outside_file(sources_folder: Path, is_declared: bool, has_rules: bool, file: Path) -> None:
+    """Refuse a data file that may belong to another table too, since `GuardedFiles` reads no lake table's metadata."""
+    # A path in a store is relative.
+    if not file.is_absolute() or not file.resolve().is_relative_to(sources_folder.resolve()):
+        return
+    if not is_declared:
+        raise ValueError("it refers to files outside its folder, so a table must declare it as its `path`")
+    if has_rules and not is_skipped(file.resolve().relative_to(sources_folder.resolve()).parts, ()):
+        raise ValueError("it has rules, but some of its files are outside its folder, as open tables under sources/")
 
 
 def _is_selected(table: LakeTable, path: Path) -> bool:

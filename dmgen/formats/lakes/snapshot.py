@@ -39,16 +39,15 @@ class Snapshot(NamedTuple):
     metadata: dict[str, Path]
     # Whether a data file is among those that `path` asks for.
     selects: Callable[[Path], bool]
-    # A folder that the metadata must not lead into, because access rules may cover the files there.
-    closed_folder: Path | None = None
+    # Given a file outside the table's folder, raises ValueError if reading it would get around access rules.
+    check_outside: Callable[[Path], None]
 
     def outside_path(self, uri: str) -> Path:
         """Return the path of a file that the metadata names by an absolute URI."""
         if (path := self.storage.path_of(uri)) is None:
             raise ValueError("it refers to files in another kind of storage than its own")
-        is_closed = self.closed_folder and path.resolve().is_relative_to(self.closed_folder)
-        if is_closed and not path.resolve().is_relative_to(self.root.resolve()):
-            raise ValueError("it refers to files outside its folder, so a table must declare it as its `path`")
+        if not path.resolve().is_relative_to(self.root.resolve()):
+            self.check_outside(path)
         return path
 
 

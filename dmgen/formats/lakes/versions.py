@@ -2,9 +2,9 @@
 
 from __future__ import annotations
 
-import gzip
 import json
 import re
+import zlib
 from collections import Counter
 from contextlib import suppress
 from pathlib import Path
@@ -42,7 +42,7 @@ def current_metadata(storage: Storage, root: Path, format_: str) -> list[Path]:
 def read_metadata_file(path: Path) -> bytes:
     """Return the JSON in an Iceberg metadata file, which may be gzipped."""
     data = path.read_bytes()
-    return gzip.decompress(data) if data.startswith(b"\x1f\x8b") else data
+    return zlib.decompress(data, wbits=31) if data.startswith(b"\x1f\x8b") else data
 
 
 def _delta_log(storage: Storage, log: Path) -> list[Path]:

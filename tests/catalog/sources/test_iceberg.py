@@ -132,6 +132,15 @@ def test_position_deletes_in_a_moved_table(sources, folder, tmp_path):
     assert columns(sources.load())["id"] == sorted(set(range(200_000)) - set(deleted))
 
 
+def test_deletion_vectors_of_version_3(sources, folder):
+    table = create_iceberg(folder, orders(1).schema)
+    table.append(orders(10, 11, 12, 13))
+    delete_iceberg_rows(table, pa.table({"file_path": iceberg_files(table) * 2, "pos": [0, 2]}), as_vector=True)
+    newest = max(folder.glob("metadata/*.metadata.json"))
+    newest.write_text(json.dumps(json.loads(newest.read_text()) | {"format-version": 3, "next-row-id": 4}))
+    assert ids(sources) == [11, 13]
+
+
 @pytest.mark.parametrize("seed", range(3))
 def test_equality_deletes_match_a_replay(sources, folder, seed):
     random, expected = Random(seed), []
@@ -164,7 +173,11 @@ def test_added_files_outside_the_folder(sources, folder, tmp_path):
     assert ids(sources) == [1]
     pq.write_table(orders(2), sources.path("other.parquet"))
     table.add_files([str(sources.path("other.parquet"))])
-    assert "outside its folder" in sources.error()
+    assert "must declare it" in sources.error()
+    sources.declare('path = "t"')
+    assert ids(sources) == [1, 2]
+    sources.declare('path = "t"\nprivate = ["id"]')
+    assert "open tables under sources/" in sources.error(shows_causes=True)
 
 
 def test_what_cannot_be_read_is_an_error(sources, copied, folder):

@@ -54,8 +54,7 @@ def parse_url(url: str) -> tuple[Store, Path] | None:
         if qualified := _AZURE_AUTHORITY.fullmatch(bucket):
             bucket, account, suffix = qualified.groups()
         endpoint = first_variable("AZURE_STORAGE_ENDPOINT")
-        if not endpoint and connection.get("accountname", account) == account:
-            endpoint = connection.get("blobendpoint", "")
+        endpoint = endpoint or azure_connection(account).get("blobendpoint", "")
         store = Store(kind, endpoint or f"https://{account}.blob.{suffix or 'core.windows.net'}", account)
     elif kind == "gs":
         store = Store(kind, first_variable("STORAGE_EMULATOR_HOST"))
@@ -69,7 +68,8 @@ def first_variable(*names: str) -> str:
     return next(filter(None, (os.environ.get(name, "").strip() for name in names)), "")
 
 
-def azure_connection() -> dict[str, str]:
-    """Return the fields of Azure's connection string, by their names in lower case."""
+def azure_connection(account: str = "") -> dict[str, str]:
+    """Return the fields of Azure's connection string by their names in lower case, unless it is another account's."""
     fields = (field.partition("=") for field in first_variable("AZURE_STORAGE_CONNECTION_STRING").split(";"))
-    return {name.strip().lower(): value for name, _, value in fields}
+    connection = {name.strip().lower(): value for name, _, value in fields}
+    return connection if not account or connection.get("accountname", account) == account else {}

@@ -62,7 +62,7 @@ def _open_azure(store: Store) -> fs.FileSystem:
     if not (account := store.azure_account):
         hint = "set AZURE_STORAGE_ACCOUNT_NAME or AZURE_STORAGE_CONNECTION_STRING"
         raise DmError("An Azure path needs the name of its storage account.", hint=hint)
-    connection, url = azure_connection(), urlsplit(store.endpoint)
+    connection, url = azure_connection(account), urlsplit(store.endpoint)
     key = first_variable(*_AZURE_KEY) or connection.get("accountkey")
     token = first_variable(*_AZURE_TOKEN) or connection.get("sharedaccesssignature")
     # Arrow puts the account before an authority that starts with a dot, and into the path otherwise.
