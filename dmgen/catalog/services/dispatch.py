@@ -12,6 +12,7 @@ from typing import TYPE_CHECKING
 from dmgen.catalog.source import ServiceBackend, ServiceProvider, Source, SourceContext
 from dmgen.catalog.sources.discovery import data_files_in, normalize_name
 from dmgen.catalog.sources.files import FileSource, declares_source
+from dmgen.catalog.sources.patterns import url_scheme
 from dmgen.errors import DmError
 from dmgen.formats.request import toml_key
 from dmgen.settings.service import ServiceSettings, TableSettings, load_service_settings
@@ -34,28 +35,6 @@ def installed_services() -> dict[str, EntryPoint]:
     from importlib.metadata import entry_points  # noqa: PLC0415
 
     return {entry.name: entry for entry in entry_points(group="dmgen.services")}
-
-
-def store_source(
-    table_id: str, table: TableSettings, location: str, context: SourceContext, folder: Path
-) -> FileSource | None:
-    """Return the source of a table whose `path` is in an object store, or None if it is anywhere else."""
-    if not any("://" in path or "${" in path for path in table.path):
-        return None
-    from dmgen.catalog.sources.stores.address import is_store_path  # noqa: PLC0415
-
-    urls = [path for path in table.path if "://" in path or is_store_path(path)]
-    if not urls or not all(map(is_store_path, urls)):
-        return None
-    from dmgen.catalog.sources.stores.source import StoreSource  # noqa: PLC0415
-
-    return StoreSource(table_id, table, location, context, folder)
-
-
-def _on_cluster_if_possible(source: FileSource) -> Source:
-    from dmgen.catalog.spark.sources import cluster_or_store_source  # noqa: PLC0415
-
-    return cluster_or_store_source(source)
 
 
 class FolderContents:
@@ -104,9 +83,12 @@ class FolderContents:
 
     def _declared_source(self, name: str, table: TableSettings) -> Source:
         fields = self.source_fields(name)
-        if table.path and (source := store_source(*fields, self.path)):
-            return source if self.context.settings.engine == "duckdb" else _on_cluster_if_possible(source)
-        if table.database == "spark" or any("://" in path for path in table.path):
+        if schemes := set(filter(None, map(url_scheme, table.path))):
+            from dmgen.catalog.sources.stores.address import SCHEMES  # noqa: PLC0415
+
+            if schemes <= SCHEMES.keys():
+                return self._store_source(FileSource(*fields, folder=self.path))
+        if table.database == "spark" or schemes:
             from dmgen.catalog.spark.sources import cluster_source  # noqa: PLC0415
 
             return cluster_source(*fields)
@@ -119,6 +101,13 @@ class FolderContents:
 
             return DatabaseSource(*fields, folder=self.path)
         return FileSource(*fields, folder=self.path)
+
+    def _store_source(self, here: FileSource) -> Source:
+        if self.context.settings.engine == "duckdb":
+            return here
+        from dmgen.catalog.spark.sources import cluster_or_store_source  # noqa: PLC0415
+
+        return cluster_or_store_source(here)
 
     def _find_backend(self) -> ServiceBackend | None:
         script = self.path / "service.py"

@@ -17,11 +17,11 @@ from typing import TYPE_CHECKING, BinaryIO, NamedTuple
 from dmgen.cache.digests import FileContent, digest, hash_file
 from dmgen.cache.fingerprints import file_content
 from dmgen.cache.store import CacheStore
-from dmgen.catalog.access.secrets import expand_variables
+from dmgen.catalog.access.secrets import expand_variables, public_url
 from dmgen.catalog.source import BrokenSource, Source, SourceFields, SourceRows
 from dmgen.catalog.sources.discovery import format_of, normalize_name, partition_values
 from dmgen.catalog.sources.lakes import LakeTable, enclosing_table, find_matches, snapshot_input
-from dmgen.catalog.sources.patterns import LocalPattern, PathPattern
+from dmgen.catalog.sources.patterns import LocalPattern, PathPattern, url_scheme
 from dmgen.errors import DmError
 from dmgen.formats.lakes.snapshot import LAKE_FORMATS
 from dmgen.formats.names import CONTAINER_FORMATS, split_extension
@@ -169,15 +169,21 @@ class _ListedFile(NamedTuple):
 
 @dataclass
 class FileSource(InputSource):
-    """A table in local files: those of its `path` setting, or a data file found in a service's folder."""
+    """A table in the files of its `path` setting, on disk or in an object store, or in a service's folder."""
 
     # The folder that `path` is relative to.
     folder: Path
     # The file or folder that gave the table its name, where there is no `path`.
     discovered_path: Path | None = None
+    _located: list[PathPattern] = field(default_factory=list, init=False)
+
+    def __post_init__(self) -> None:
+        self.is_polled = any(map(url_scheme, self.settings.path))
 
     def origin(self) -> str:
-        paths = [self.discovered_path] if self.discovered_path else map(Path, self.settings.path)
+        # A URL may have a login before its bucket.
+        declared = (Path(public_url(path) if "@" in path and "://" in path else path) for path in self.settings.path)
+        paths = [self.discovered_path] if self.discovered_path else declared
         inner = self.settings.table or self.settings.sheet
         return ", ".join(path.name for path in paths) + (f" ({inner})" if inner else "")
 
@@ -201,8 +207,19 @@ class FileSource(InputSource):
             except FileNotFoundError:
                 if not attempts_left:
                     raise
-                self._forget_listings()
+                for pattern in self._located:
+                    pattern.forget()
+        # A lake table's data files are fetched later. Until they are, --offline must find the version before.
+        has_lake_table = any(each.snapshot for each in inputs)
+        for pattern in self._located:
+            pattern.record(only_if_unchanged=has_lake_table)
         return inputs
+
+    def rows(self) -> SourceRows:
+        rows = super().rows()
+        for pattern in self._located:
+            pattern.record(only_if_unchanged=False)
+        return rows
 
     def _patterns(self) -> list[tuple[str, Path]]:
         """Return each path as the settings have it, and as a pattern to search for."""
@@ -212,16 +229,21 @@ class FileSource(InputSource):
         return [(template, self.folder / path.expanduser()) for template, path in expanded.items()]
 
     def _path_patterns(self) -> list[PathPattern]:
-        return [LocalPattern(template, pattern, self.context.root) for template, pattern in self._patterns()]
+        self._located = self._located or [self._locate(template, path) for template, path in self._patterns()]
+        return self._located
 
-    def _forget_listings(self) -> None:
-        """Drop whatever would make `_list_files` repeat a file that is gone."""
+    def _locate(self, template: str, local_path: Path) -> PathPattern:
+        if self.discovered_path or not url_scheme(template):
+            return LocalPattern(template, local_path, self.context.root)
+        from dmgen.catalog.sources.stores.pattern import StorePattern  # noqa: PLC0415 (only a store needs it)
+
+        return StorePattern(template, expand_variables(template, self.settings_location), self)
 
     def _list_files(self) -> list[_ListedFile]:
         listed: dict[object, _ListedFile] = {}
         for pattern in self._path_patterns():
             if not (matches := find_matches(pattern, self.settings.format)):
-                raise no_match_error(self, pattern.public_template)
+                raise no_match_error(self, pattern.template)
             for path, table in matches:
                 if not table and self.settings.format in LAKE_FORMATS:
                     message = f"{pattern.display_path(path)} is not in a table of the format `{self.settings.format}`."

@@ -3,33 +3,31 @@
 from __future__ import annotations
 
 from abc import ABC, abstractmethod
-from dataclasses import dataclass
-from functools import cached_property
+from contextlib import suppress
 from pathlib import Path
 
+from dmgen.catalog.access.secrets import expand_variables
 from dmgen.catalog.sources.discovery import LOCAL_DISK, find_files, glob_base
+from dmgen.errors import DmError
 from dmgen.formats.lakes.snapshot import Storage
 
 
-@dataclass
+def url_scheme(template: str) -> str:
+    """Return the scheme of a `path`, which a variable may hold. It is empty for a local path."""
+    with suppress(DmError):
+        template = expand_variables(template, "")
+    return template.partition("://")[0].lower() if "://" in template else ""
+
+
 class PathPattern(ABC):
-    # As the settings have it, with its variables not expanded.
-    public_template: str
-    path: Path
+    """`template` is the path with its variables not expanded, and `base` is the part before its first wildcard."""
 
-    @property
-    @abstractmethod
-    def storage(self) -> Storage: ...
-
-    @property
-    @abstractmethod
-    def base(self) -> Path:
-        """The part before the first wildcard."""
-
-    @property
-    def glob(self) -> tuple[str, ...]:
-        """The parts from the first wildcard on."""
-        return self.path.parts[len(self.base.parts) :]
+    def __init__(self, template: str, path: Path, base: Path, storage: Storage) -> None:
+        self.template = template
+        self.path = path
+        self.base = base
+        self.glob = path.parts[len(base.parts) :]
+        self.storage = storage
 
     @abstractmethod
     def is_single_file(self) -> bool: ...
@@ -50,18 +48,17 @@ class PathPattern(ABC):
     def display_path(self, path: Path) -> str:
         """Return the name of a match for messages, which holds no secret."""
 
+    def forget(self) -> None:  # noqa: B027
+        """Drop any listing that it holds, because a file in it is gone."""
 
-@dataclass
+    def record(self, *, only_if_unchanged: bool) -> None:  # noqa: B027
+        """Save any listing that it holds, for `max_age` and `--offline`."""
+
+
 class LocalPattern(PathPattern):
-    project_root: Path
-
-    @property
-    def storage(self) -> Storage:
-        return LOCAL_DISK
-
-    @cached_property
-    def base(self) -> Path:
-        return glob_base(self.path)
+    def __init__(self, template: str, path: Path, project_root: Path) -> None:
+        super().__init__(template, path, glob_base(path), LOCAL_DISK)
+        self._project_root = project_root
 
     def is_single_file(self) -> bool:
         return self.path.is_file()
@@ -76,9 +73,9 @@ class LocalPattern(PathPattern):
         return path.resolve(), path.stat().st_ino
 
     def display_path(self, path: Path) -> str:
-        if path.is_relative_to(self.project_root):
-            path = path.relative_to(self.project_root)
-        elif "${" in self.public_template:
+        if path.is_relative_to(self._project_root):
+            path = path.relative_to(self._project_root)
+        elif "${" in self.template:
             # A folder from a variable may be a secret.
             path = Path(path.name)
         return path.as_posix().encode(errors="backslashreplace").decode()

@@ -17,7 +17,7 @@ from urllib.parse import unquote
 from dmgen.cache.digests import FileContent, digest
 from dmgen.catalog.access.secrets import expand_variables, mask_secrets
 from dmgen.catalog.source import BrokenSource, Source, SourceContext, SourceRows
-from dmgen.catalog.sources.discovery import format_of, is_hidden, partition_values, sort_files
+from dmgen.catalog.sources.discovery import format_of, is_skipped, partition_values, sort_files
 from dmgen.catalog.sources.files import FileSource, InputSource, no_match_error
 from dmgen.catalog.sources.polled import cached_lookup
 from dmgen.catalog.spark.cluster import Cluster, ClusterFile, escape_glob, get_cluster
@@ -88,7 +88,7 @@ class ClusterFilesSource(InputSource):
             found = _cached_lookup(self, pattern, partial(self._list_files, pattern))
             base = Path(re.split(r"/[^/]*[*?[{]", pattern)[0])
             files = {Path(file[0]): ClusterFile(*file) for file in found}
-            visible = {path for path in files if not any(map(is_hidden, path.parts[len(base.parts) :]))}
+            visible = {path for path in files if path == base or not is_skipped(path.parts[len(base.parts) :], ())}
             if not (paths := sort_files({path for path in visible if self.settings.format or format_of(path)})):
                 raise no_match_error(self, template)
             if (self.settings.format or "parquet") in ("parquet", "delta", "iceberg"):

@@ -12,7 +12,6 @@ import pyarrow.compute as pc
 import pyarrow.parquet as pq
 
 from dmgen.catalog.databases.source import DatabaseSource
-from dmgen.catalog.services.dispatch import store_source
 from dmgen.catalog.source import Source, SourceContext
 from dmgen.catalog.sources.files import FileSource, InputSource, parsed_rows
 from dmgen.errors import suggest
@@ -75,8 +74,7 @@ def fetch(source: FetchSource, request: FetchRequest, context: SourceContext, wa
         return ReceivedData(*reader.read_all(request.cursor.for_url(settings.overlap) if request.cursor else None))
     if settings.path:
         table = table_settings(settings, path=settings.path, timeout=settings.timeout, max_time=settings.max_time)
-        arguments = (source.id, table, location, context, folder)
-        return ReceivedData(store_source(*arguments) or FileSource(*arguments))
+        return ReceivedData(FileSource(source.id, table, location, context, folder=folder))
     table = table_settings(settings, database=settings.database, sql=settings.sql, timeout=settings.max_time)
     since = request.cursor.for_database(settings.overlap) if request.cursor else None
     return ReceivedData(DatabaseSource(source.id, table, location, context, folder=folder, since=since))

@@ -13,10 +13,11 @@ from typing import Any
 from dmgen.errors import DmError
 from dmgen.formats.lakes.snapshot import DELTA_LOG, ICEBERG_METADATA, LAKE_FORMATS, Storage
 
-_DELTA_LOG_FILE = re.compile(r"(\d{20})\.(?:json|checkpoint\.(?:.+\.)?(?:parquet|json))")
+# Every build imports this module, so its patterns are compiled only when they are used.
+_DELTA_LOG_FILE = r"(\d{20})\.(?:json|checkpoint\.(?:.+\.)?(?:parquet|json))"
 _LAST_CHECKPOINT = "_last_checkpoint"
 # Without a catalog the names are v1, v2 and so on. A catalog writes 00001-UUID.
-_ICEBERG_METADATA_FILE = re.compile(r"(?:v(\d+)|(\d+)-[^.]+)(?:\.gz)?\.metadata\.json(?:\.gz)?")
+_ICEBERG_METADATA_FILE = r"(?:v(\d+)|(\d+)-[^.]+)(?:\.gz)?\.metadata\.json(?:\.gz)?"
 _VERSION_HINT = "version-hint.text"
 
 
@@ -25,11 +26,11 @@ def lake_format(storage: Storage, folder: Path, formats: tuple[str, ...] = LAKE_
     if "delta" in formats and storage.names_in(folder / DELTA_LOG) is not None:
         return "delta"
     names = storage.names_in(folder / ICEBERG_METADATA) if "iceberg" in formats else None
-    return "iceberg" if any(map(_ICEBERG_METADATA_FILE.fullmatch, names or ())) else None
+    return "iceberg" if any(map(_match_metadata, names or ())) else None
 
 
 def is_iceberg_metadata(path: Path) -> bool:
-    return bool(_ICEBERG_METADATA_FILE.fullmatch(path.name)) and path.parent.name == ICEBERG_METADATA
+    return bool(_match_metadata(path.name)) and path.parent.name == ICEBERG_METADATA
 
 
 def current_metadata(storage: Storage, root: Path, format_: str) -> list[Path]:
@@ -45,10 +46,14 @@ def read_metadata_file(path: Path) -> bytes:
     return zlib.decompress(data, wbits=31) if data.startswith(b"\x1f\x8b") else data
 
 
+def _match_metadata(name: str) -> re.Match[str] | None:
+    return re.fullmatch(_ICEBERG_METADATA_FILE, name)
+
+
 def _delta_log(storage: Storage, log: Path) -> list[Path]:
     """Return the last checkpoint and the commits since."""
     names = storage.names_in(log) or []
-    versions = {name: int(found[1]) for name in sorted(names) if (found := _DELTA_LOG_FILE.fullmatch(name))}
+    versions = {name: int(found[1]) for name in sorted(names) if (found := re.fullmatch(_DELTA_LOG_FILE, name))}
     if not versions:
         raise ValueError(f"its {DELTA_LOG} has no commit")
     checkpoints, start = {version for name, version in versions.items() if ".checkpoint." in name}, 0
@@ -62,7 +67,7 @@ def _delta_log(storage: Storage, log: Path) -> list[Path]:
 
 def _iceberg_metadata(storage: Storage, folder: Path) -> str:
     names = storage.names_in(folder) or []
-    matches = filter(None, map(_ICEBERG_METADATA_FILE.fullmatch, sorted(names)))
+    matches = filter(None, map(_match_metadata, sorted(names)))
     versions = {found[0]: int(found[1] or found[2]) for found in matches}
     if _VERSION_HINT in names and (hint := storage.local_copies([folder / _VERSION_HINT])[0].read_text().strip()):
         versions = _hinted_versions(hint, versions)

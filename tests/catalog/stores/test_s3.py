@@ -9,6 +9,7 @@ import time
 from datetime import UTC, datetime, timedelta
 from random import Random
 
+import duckdb
 import openpyxl
 import pyarrow as pa
 import pyarrow.parquet as pq
@@ -52,6 +53,15 @@ def test_each_format(sources, bucket, tmp_path):
         bucket.put(f"in/{name}", content)
         sources.declare(f'path = "{bucket.url}/in/{name}"')
         assert (rows(sources.load()), sources.load().origin) == ([(1, "east")], name)
+
+
+def test_a_duckdb_file(sources, bucket, tmp_path):
+    sources.declare(f'path = "{bucket.url}/mart.duckdb"')
+    for number in (1, 2):
+        with duckdb.connect(tmp_path / "mart.duckdb") as database:
+            database.execute(f"CREATE OR REPLACE TABLE orders AS SELECT {number} AS n")
+        bucket.put("mart.duckdb", (tmp_path / "mart.duckdb").read_bytes())
+        assert numbers(sources, table="t.orders") == numbers(sources, table="t.orders", offline=True) == [number]
 
 
 def test_patterns_match_what_they_match_on_disk(sources, bucket):

@@ -4,12 +4,8 @@ from __future__ import annotations
 
 import os
 import re
-from contextlib import suppress
 from pathlib import Path
 from typing import NamedTuple
-
-from dmgen.catalog.access.secrets import expand_variables
-from dmgen.errors import DmError
 
 # Each scheme with the kind of store that it stands for.
 SCHEMES = {
@@ -29,17 +25,6 @@ class Store(NamedTuple):
     # A URL, or empty for the provider's own.
     endpoint: str
     azure_account: str = ""
-
-
-def scheme_of(url: str) -> str:
-    return url.partition("://")[0].lower() if "://" in url else ""
-
-
-def is_store_path(template: str) -> bool:
-    """Return whether a `path` is in an object store. A variable may hold its scheme."""
-    with suppress(DmError):
-        template = expand_variables(template, "")
-    return scheme_of(template) in SCHEMES
 
 
 def parse_url(url: str) -> tuple[Store, Path] | None:
