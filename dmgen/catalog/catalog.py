@@ -5,7 +5,7 @@ from __future__ import annotations
 import threading
 from collections import defaultdict
 from collections.abc import Callable, Iterable, MutableMapping
-from contextlib import AbstractContextManager, nullcontext
+from contextlib import AbstractContextManager, nullcontext, suppress
 from datetime import datetime
 from pathlib import Path
 from typing import Any, TypeVar
@@ -16,10 +16,10 @@ from dmgen.catalog.access.users import ANONYMOUS, User
 from dmgen.catalog.selection import EVERYTHING, NOTHING, Selection
 from dmgen.catalog.services.registry import ServiceRegistry
 from dmgen.catalog.source import BrokenSource, DuplicateSource, Source, SourceContext
-from dmgen.catalog.sources.discovery import visible_entries
+from dmgen.catalog.sources.discovery import format_of, normalize_name, visible_entries
 from dmgen.catalog.table import LoadedTable, check_range_column, make_table, table_fingerprint
 from dmgen.errors import AccessDenied, DmError, closest_name, collect_errors, suggest
-from dmgen.formats.names import split_extension
+from dmgen.formats.names import EXTENSIONS, split_extension
 from dmgen.plan.types import matching_names
 from dmgen.settings.project import ProjectSettings
 from dmgen.threads import OnceCache
@@ -153,6 +153,10 @@ class Catalog:
         user, sources = self.context.user, self.services.sources(self.services.owners(name, loosely=True)).values()
         # The `allow` lists that exclude the user. An empty one is that of a guarded file.
         denied = [source.settings.allow for source in sources if not user.is_allowed_by(source.settings.allow)]
+        if not denied and (file := self._unknown_file(name)):
+            formats = ", ".join(f".{extension}" for extension in EXTENSIONS)
+            hint = f"convert it to one of {formats}; if it is one already, declare it with `path` and `format`"
+            return DmError(f"{file} is not a table, because its name shows no format that dmgen reads.", hint=hint)
         if not denied:
             # An upload that is not shared with the viewer is not listed at all.
             error_class = AccessDenied if name.strip().casefold().startswith("user.") else DmError
@@ -162,6 +166,22 @@ class Catalog:
             hints.append(_GUARDED_FILE_HINT)
         message = f"There is no table `{name}`, or it is not allowed for {user.description}."
         return AccessDenied(message, hint="; ".join(filter(None, hints)) or None)
+
+    def _unknown_file(self, table_id: str) -> str | None:
+        """Return the file under sources/ that would have this ID, or hold this table, if its format were known."""
+        folder, rest = self.context.root / "sources", f"{table_id}."
+        with suppress(OSError):
+            while entries := visible_entries(folder):
+                for entry in entries if folder.name != "sources" else ():
+                    stem = Path(entry.name.removesuffix(".gz")).stem
+                    is_unknown = entry.is_file() and not format_of(Path(entry.name)) and stem != "service"
+                    if is_unknown and rest.startswith(f"{normalize_name(stem)}."):
+                        return Path(entry.path).relative_to(self.context.root).as_posix()
+                name, _, rest = rest.partition(".")
+                if name not in [entry.name for entry in entries]:
+                    break
+                folder /= name
+        return None
 
     def _not_found_hint(self, table_id: str) -> str | None:
         folder = self.context.root / "sources"

@@ -19,8 +19,6 @@ from dmgen.formats.request import ReadRequest
 from dmgen.plan.types import MAX_DIGITS, matching_names
 from dmgen.settings.service import ReadSettings
 
-# An infinite date or time is read as one of these, which compare the same way and which every engine can hold.
-EARLIEST_DATE, LATEST_DATE = "0001-01-01", "9999-12-31"
 _SOURCE_TYPE = b"dmgen.source_type"
 
 

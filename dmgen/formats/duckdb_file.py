@@ -13,10 +13,10 @@ import pyarrow as pa
 
 from dmgen.cache.store import CacheStore, spill_folder
 from dmgen.errors import DmError, suggest
-from dmgen.formats.database_rows import EARLIEST_DATE, LATEST_DATE, empty_batch, inferred_field, store_database_rows
+from dmgen.formats.database_rows import empty_batch, inferred_field, store_database_rows
 from dmgen.formats.parsed_table import ParsedTable
 from dmgen.formats.request import InputFile, ReadRequest
-from dmgen.formats.sql_text import duckdb_table_name, quote_identifier, quote_string
+from dmgen.formats.sql_text import quote_identifier, quote_string, table_name, without_infinity
 from dmgen.worker_pool import on_timeout
 
 _BATCH_ROWS = 200_000
@@ -31,11 +31,10 @@ _TABLES_QUERY = """
 SELECT schema_name, table_name FROM duckdb_tables() WHERE database_name = current_database()
 UNION ALL SELECT schema_name, view_name FROM duckdb_views() WHERE database_name = current_database() AND NOT internal
 """
-_FINITE = f"CASE {{0}} WHEN 'infinity' THEN '{LATEST_DATE}' WHEN '-infinity' THEN '{EARLIEST_DATE}' ELSE {{0}} END"
 _CONVERSIONS = {
-    "date": _FINITE,
-    "timestamp": _FINITE,
-    "timestamp with time zone": _FINITE,
+    "date": without_infinity("{0}", has_zone=False),
+    "timestamp": without_infinity("{0}", has_zone=False),
+    "timestamp with time zone": without_infinity("{0}", has_zone=True),
     "interval": "epoch_us({0})",
 }
 # Arrow or Parquet would change or reject a value of these types, so the whole column is read as text.
@@ -44,11 +43,11 @@ _NAMES_AND_LABELS = re.compile(r"\"[^\"]*\"|'[^']*'")
 
 
 def read_duckdb(inputs: list[InputFile], request: ReadRequest) -> ParsedTable:
-    """Read the table in the settings from a file that nothing writes to, such as an upload or a download."""
+    """Read the table in the settings from a file that nothing writes to, such as a download."""
     if len(inputs) > 1:
         raise DmError(f"{request.table_id} matches {len(inputs)} DuckDB files.", hint="declare a table for each")
     with _reading(inputs[0], request) as database:
-        tables = {duckdb_table_name(*table): table for table in duckdb_tables(database)}
+        tables = {table_name(*table): table for table in duckdb_tables(database)}
         name = request.settings.table or (next(iter(tables)) if len(tables) == 1 else None)
         if name is None:
             raise DmError(f"{inputs[0].display_path} has {len(tables)} tables.", hint=request.setting_hint("table"))
@@ -60,7 +59,7 @@ def read_duckdb(inputs: list[InputFile], request: ReadRequest) -> ParsedTable:
 
 def duckdb_table_names(source: InputFile, request: ReadRequest) -> list[str]:
     with _reading(source, request) as database:
-        return [duckdb_table_name(*table) for table in duckdb_tables(database)]
+        return [table_name(*table) for table in duckdb_tables(database)]
 
 
 def duckdb_tables(database: duckdb.DuckDBPyConnection) -> list[tuple[str, str]]:
@@ -73,15 +72,14 @@ def open_duckdb(
 ) -> duckdb.DuckDBPyConnection:
     """Open a file as the catalog `name`. Its SQL can read no other files than `readable`, and load no extension."""
     database = duckdb.connect(config=_CONFIG)
-    files, folders = ([quote_string(str(each)) for each in readable if each.is_dir() == is_dir] for is_dir in (0, 1))
+    allowed = f"[{', '.join(quote_string(str(each)) for each in readable)}]"
     # These names belong to the catalogs of the in-memory database.
     catalog = quote_identifier(f"{name}_file" if name.lower() in ("memory", "system", "temp", "main") else name)
     statements = [
         f"SET temp_directory = {quote_string(spill_folder(store.directory))}",
         f"SET TimeZone = {quote_string(zone)}; SET Calendar = 'gregorian'",
         f"ATTACH {quote_string(str(path))} AS {catalog} (TYPE duckdb, READ_ONLY {not writes}); USE {catalog}",
-        f"SET allowed_paths = [{', '.join(files)}]",
-        f"SET allowed_directories = [{', '.join(folders)}]",
+        f"SET allowed_paths = {allowed}; SET allowed_directories = {allowed}",
         "SET enable_external_access = false",
     ]
     try:

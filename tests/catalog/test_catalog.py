@@ -215,3 +215,13 @@ def test_listing_and_fingerprints_import_nothing_heavy_and_no_reader_imports_pan
     sources.write("web2.log", '{"ts": 1499171400.5, "status": 200, "duration": 0.1}\n')
     printed = subprocess.run([sys.executable, "-c", PROBE], cwd=sources.root, capture_output=True, text=True)
     assert (printed.stdout.splitlines(), printed.stderr) == (["[]", "['numpy', 'pyarrow']"], "")
+
+
+@pytest.mark.parametrize(
+    ("file", "table"), [("a.avro", "a"), ("old/b.2016.orc.gz", "old.b.2016"), ("c.mdb", "c.orders")]
+)
+def test_a_file_of_an_unknown_format_is_named(sources, file, table):
+    sources.write(file, "")
+    assert f"sources/S/{file} is not a table, because its name shows no format" in sources.error(table=table)
+    sources.write("service.toml", 'allow = ["hr"]')
+    assert file not in sources.error(table=table)

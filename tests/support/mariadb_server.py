@@ -5,6 +5,7 @@ import shutil
 import subprocess
 import tempfile
 import time
+from contextlib import contextmanager
 from pathlib import Path
 
 import pytest
@@ -37,6 +38,12 @@ class MariaDb:
 
 @pytest.fixture(scope="session")
 def mariadb():
+    with running_mariadb() as server:
+        yield server
+
+
+@contextmanager
+def running_mariadb():
     pytest.importorskip("pymysql", reason="dmgen[mysql] is not installed")
     program = shutil.which("mariadbd") or shutil.which("mariadbd", path="/usr/sbin")
     if not program:

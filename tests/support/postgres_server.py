@@ -52,6 +52,12 @@ class Postgres:
 
 @pytest.fixture(scope="module")
 def postgres():
+    with running_postgres() as server:
+        yield server
+
+
+@contextmanager
+def running_postgres():
     pytest.importorskip("adbc_driver_postgresql", reason="dmgen[postgres] is not installed")
     found = sorted(Path("/usr/lib/postgresql").glob("*/bin/initdb")) or [shutil.which("initdb")]
     if not found[-1]:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import os
 import time
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -64,10 +65,13 @@ class DuckDbConnection(Connection):
             yield from duckdb_batches(self._database, query)
 
     def _open(self, deadline: float) -> duckdb.DuckDBPyConnection:
-        options = self._options
+        options, folder = self._options, self._path.resolve().parent
+        # DuckDB checks a relative path against the working directory before it tries the search path.
+        as_checked = (Path(os.path.relpath(each, folder)).resolve() for each in options.readable)
+        readable = [*options.readable, *(each for each in as_checked if not each.exists())]
         while True:
             try:
-                return open_duckdb(self._opened, self._path.stem, options.timezone, options.store, options.readable)
+                return open_duckdb(self._opened, self._path.stem, options.timezone, options.store, readable)
             except duckdb.IOException as error:
                 if "lock" not in str(error):
                     raise

@@ -2,18 +2,17 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
 from dataclasses import dataclass, fields, replace
 from pathlib import Path
 
-from dmgen.catalog.databases.duckdb_contents import DuckDbContents
 from dmgen.catalog.databases.duckdb_snapshots import is_duckdb_file
+from dmgen.catalog.databases.file_contents import FileContents
 from dmgen.catalog.databases.source import DatabaseSource
 from dmgen.catalog.source import BrokenSource, Source
 from dmgen.catalog.sources.files import FileSource
 from dmgen.errors import DmError
 from dmgen.formats.names import split_extension
-from dmgen.formats.sql_text import duckdb_table_name, quote_identifier
+from dmgen.formats.sql_text import table_name
 
 
 def is_duckdb_source(source: FileSource) -> bool:
@@ -36,7 +35,7 @@ class DuckDbFile(FileSource):
         return cls(**given, reads=source.settings.reads)
 
     def table_names(self) -> list[str]:
-        return [duckdb_table_name(*table) for table in self._contents().tables]
+        return [table_name(*table) for table in self.contents().tables]
 
     def database_source(self) -> Source:
         try:
@@ -45,19 +44,7 @@ class DuckDbFile(FileSource):
         except DmError as error:
             return BrokenSource(self.id, self.settings, self.settings_location, self.context, error)
 
-    def names_of_tables_read(self) -> Iterator[str]:
-        """Yield each way to name its table or, if it is a view, the tables that it may read."""
-        contents, own_name = self._contents(), self.settings.table or ""
-        short_name = own_name.rpartition(".")[2]
-        is_view, used = short_name.lower() in contents.definitions, contents.names_used_by(quote_identifier(short_name))
-        first_schemas = {name: schema for schema, name in reversed(contents.tables)}
-        for schema, name in contents.tables:
-            if name.lower() in used if is_view else duckdb_table_name(schema, name) == own_name:
-                yield f"{schema}.{name}"
-                if first_schemas[name] == schema:
-                    yield name
-
-    def _contents(self) -> DuckDbContents:
+    def contents(self) -> FileContents:
         return self._source_of(None).contents()[0]
 
     def _source_of(self, table: str | None) -> DatabaseSource:

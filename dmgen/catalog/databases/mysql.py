@@ -64,7 +64,8 @@ class MySqlConnection(Connection):
             **arguments,
             charset="utf8mb4",
             use_unicode=False,
-            conv={},
+            # With no decoders, every value stays as the server wrote it.
+            conv=pymysql.converters.encoders,
             cursorclass=pymysql.cursors.SSCursor,
             connect_timeout=min(options.timeout, MAX_CONNECT_SECONDS),
             # The server's own limit comes first, and gives the better message.
@@ -166,6 +167,10 @@ def _field(column: Any) -> pa.Field:
         if digits > MAX_DIGITS:
             return inferred_field(column.name, "exact")
         return pa.field(column.name, pa.decimal128(18 if digits <= 18 else MAX_DIGITS, column.scale))
+    if code == FIELD_TYPE.BIT and column.length > 1 and column.flags & FLAG.BINARY:
+        raise DmError(
+            f"the server does not say how it writes the bits of `{column.name}`", hint="add `+ 0` to it in SQL"
+        )
     if code == FIELD_TYPE.BIT:
         return pa.field(column.name, pa.bool_() if column.length == 1 else pa.uint64())
     if code == FIELD_TYPE.LONGLONG and is_unsigned:
@@ -175,7 +180,9 @@ def _field(column: Any) -> pa.Field:
 
 def _array(values: Sequence[bytes | None], column: Any, field: pa.Field) -> pa.Array:
     if column.type_code == FIELD_TYPE.BIT:
-        return pa.array([each and _bit_value(each, column) for each in values], pa.uint64()).cast(field.type)
+        # The server sends a stored value as bytes, and a computed one as bytes or as digits.
+        numbers = [each and (each[-1] & 1 if column.length == 1 else int.from_bytes(each)) for each in values]
+        return pa.array(numbers, pa.uint64()).cast(field.type)
     raw = pa.array(values, pa.binary())
     if field.type == pa.binary():
         return raw
@@ -186,8 +193,3 @@ def _array(values: Sequence[bytes | None], column: Any, field: pa.Field) -> pa.A
     if column.type_code == FIELD_TYPE.TIMESTAMP:
         return strings.cast(pa.timestamp("us")).cast(field.type)
     return pc.cast(strings, field.type)
-
-
-def _bit_value(value: bytes, column: Any) -> int:
-    """Return the number in a BIT column. The server sends a stored one as bytes, and a computed one as digits."""
-    return int.from_bytes(value) if column.table_name or not value.isdigit() else int(value)

@@ -11,7 +11,8 @@ import pyarrow as pa
 
 from dmgen.catalog.databases.adbc import AdbcConnection
 from dmgen.catalog.databases.driver import MAX_CONNECT_SECONDS, Batches, Connection, ConnectOptions, TableName
-from dmgen.formats.database_rows import EARLIEST_DATE, LATEST_DATE, inferred_field
+from dmgen.formats.database_rows import inferred_field
+from dmgen.formats.sql_text import without_infinity
 
 _TABLES_QUERY = """
 SELECT nspname::text, relname::text FROM pg_class JOIN pg_namespace ON relnamespace = pg_namespace.oid
@@ -27,10 +28,6 @@ SELECT attname::text, has_column_privilege(attrelid, attnum, 'SELECT') FROM pg_a
 WHERE attrelid = {}::regclass AND attnum > 0 AND NOT attisdropped ORDER BY attnum
 """
 _NATIVE_TYPES = re.compile(r"(?:smallint|integer|bigint|boolean|double precision|text|date|timestamp .*zone)(?:\[\])?")
-_FINITE = (
-    f"CASE {{0}} WHEN 'infinity' THEN '{LATEST_DATE} 00:00Z' WHEN '-infinity' THEN '{EARLIEST_DATE} 00:00Z' "
-    "ELSE {0} END"
-)
 # The server converts all other types, by default to text, because the driver returns money in cents and many types as
 # raw bytes.
 _CONVERSIONS = {
@@ -41,9 +38,9 @@ _CONVERSIONS = {
     "bytea": r"E'\\x' || encode({}, 'hex')",
     "character varying[]": "{}::text[]",
     "numeric[]": "{}::text[]",
-    "date": _FINITE,
-    "timestamp without time zone": _FINITE,
-    "timestamp with time zone": _FINITE,
+    "date": without_infinity("{0}", has_zone=False),
+    "timestamp without time zone": without_infinity("{0}", has_zone=False),
+    "timestamp with time zone": without_infinity("{0}", has_zone=True),
 }
 
 

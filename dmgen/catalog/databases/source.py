@@ -14,7 +14,7 @@ from typing import TYPE_CHECKING, NamedTuple, TypeVar
 from dmgen.cache.digests import digest
 from dmgen.catalog.access.secrets import expand_variables
 from dmgen.catalog.databases.drivers import DUCKDB, SQLITE, Database, find_database
-from dmgen.catalog.databases.duckdb_contents import DuckDbContents, duckdb_contents
+from dmgen.catalog.databases.file_contents import FileContents, duckdb_contents
 from dmgen.catalog.selection import EVERYTHING, RowExtent, Selection
 from dmgen.catalog.source import Source, SourceRows
 from dmgen.catalog.sources.polled import is_within_max_age, offline_error
@@ -87,7 +87,7 @@ class DatabaseSource(Source):
         self._rows = self._rows or self._cached_rows() or self._fetch()
         return self._rows
 
-    def contents(self) -> tuple[DuckDbContents, str]:
+    def contents(self) -> tuple[FileContents, str]:
         """Return the contents and the version of its DuckDB file."""
         return duckdb_contents(Path(self._database().address), self.context.store, self._use)
 

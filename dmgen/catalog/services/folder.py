@@ -10,8 +10,10 @@ from pathlib import Path
 
 from dmgen.catalog.access.guarded_files import GuardedFiles
 from dmgen.catalog.databases.duckdb_tables import DuckDbFile, is_duckdb_source
+from dmgen.catalog.databases.file_contents import FileContents, sqlite_contents
 from dmgen.catalog.services.dispatch import FolderContents, builtin_service
 from dmgen.catalog.source import BrokenSource, DuplicateSource, ServiceProvider, Source, SourceContext
+from dmgen.catalog.sources.discovery import normalize_name
 from dmgen.catalog.sources.files import FileSource, InputSource, container_format, tables_inside
 from dmgen.errors import DmError, closest_name, suggest
 from dmgen.settings.service import TableSettings
@@ -105,23 +107,29 @@ class FolderService(ServiceProvider):
     def _close_if_guarded(self, source: Source, outer: Source) -> Source:
         """Close a data file with no rules of its own, if it would expose what another table or some code hides."""
         settings = source.settings
-        if not isinstance(source, FileSource) or settings.has_rules:
-            return source
-        if self._is_guarded(source, f"{self._table_name(outer)}."):
+        if isinstance(source, FileSource) and source.id != outer.id and self._reads_table_with_rules(source, outer):
             source.settings = replace(settings, allow=())
-        elif source.discovered_path and (cause := self._guarded_files.unresolved_rule(source.discovered_path)):
+        if not isinstance(source, FileSource) or not source.discovered_path or settings.has_rules:
+            return source
+        if self._guarded_files.covers(source.discovered_path, settings.table or settings.sheet):
+            source.settings = replace(settings, allow=())
+        elif cause := self._guarded_files.unresolved_rule(source.discovered_path):
             message = f"{source.id} is closed, because access rules that cannot be evaluated may cover its file."
             return self._broken(self._table_name(source), DmError(message, hint=cause))
         return source
 
-    def _is_guarded(self, source: FileSource, prefix: str) -> bool:
-        """Return whether a table has rules under another name, or is a view of one that has rules."""
-        path, names = source.discovered_path, [source.settings.table or source.settings.sheet]
+    def _reads_table_with_rules(self, source: FileSource, outer: Source) -> bool:
+        """Return whether a table of a database file is a view of one that has rules, and has none of its own."""
+        own_name, prefix = source.settings.table, f"{self._table_name(outer)}."
         declared = self._contents.declared_tables().items()
         ruled = {name.removeprefix(prefix) for name, table in declared if name.startswith(prefix) and table.has_rules}
-        if isinstance(source, DuckDbFile) and (ruled or (path and self._guarded_files.covers(path, None))):
-            names += source.names_of_tables_read()
-        return any(name in ruled or (path and self._guarded_files.covers(path, name)) for name in names)
+        # The rules of the whole file already hold for its views.
+        path = None if outer.settings.has_rules else source.discovered_path
+        if not own_name or own_name in ruled or not (ruled or (path and self._guarded_files.covers(path, None))):
+            return False
+        contents = self._cache.get(("contents", outer.id), partial(_database_contents, source))
+        names = contents.names_of_tables_read(own_name)
+        return any(normalize_name(name) in ruled or (path and self._guarded_files.covers(path, name)) for name in names)
 
     def _check_unmatched_settings(self, sources: list[Source]) -> list[Source]:
         """Add an error for each [tables.NAME] that matches no table.
@@ -167,3 +175,9 @@ def _describe_source(source: Source, root: Path) -> str:
     if isinstance(source, FileSource) and source.discovered_path:
         return source.discovered_path.relative_to(root).as_posix()
     return source.settings_location if isinstance(source, InputSource | BrokenSource) else source.origin()
+
+
+def _database_contents(source: FileSource) -> FileContents:
+    if isinstance(source, DuckDbFile):
+        return source.contents()
+    return sqlite_contents(source.inputs()[0]) if source.read_settings().format == "sqlite" else FileContents([], {})

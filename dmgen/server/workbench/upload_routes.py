@@ -14,14 +14,14 @@ from starlette.routing import Route
 
 from dmgen.catalog.services.builtin import UploadSource
 from dmgen.errors import DmError
-from dmgen.formats.names import CONTAINER_FORMATS, EXTENSIONS, split_extension
+from dmgen.formats.names import CONTAINER_FORMATS, split_extension
 from dmgen.plan.nodes import Slice
 from dmgen.plan.value_format import as_text
 from dmgen.server.request_context import form_route, limited_run, open_project, server_state
 from dmgen.server.responses import errors_json, render_template, template_response
 from dmgen.server.workbench.catalog_routes import catalog_url
 from dmgen.server.workbench.upload_settings import TEXT_FORMATS, read_options_from, suggested_fixes
-from dmgen.server.workbench.upload_staging import plain_sqlite_tables, stage_upload, staged_path
+from dmgen.server.workbench.upload_staging import UPLOAD_EXTENSIONS, plain_sqlite_tables, stage_upload, staged_path
 from dmgen.state import uploads
 from dmgen.state.uploads import TrashedUpload, Upload, UploadNameTaken
 
@@ -31,7 +31,7 @@ _NOT_IN_TRASH = "That table is not in the trash."
 
 
 def upload_page(request: Request) -> Response:
-    extensions = ",".join(f".{each}" for each in [*EXTENSIONS, "gz"])
+    extensions = ",".join(f".{each}" for each in [*UPLOAD_EXTENSIONS, "gz"])
     formats = {each: each for each in TEXT_FORMATS}
     return template_response(request, "upload.html", extensions=extensions, formats=formats)
 

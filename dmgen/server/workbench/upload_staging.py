@@ -20,6 +20,7 @@ from starlette.exceptions import HTTPException
 from dmgen.formats.names import EXTENSIONS, split_extension
 from dmgen.state.uploads import uploads_folder
 
+UPLOAD_EXTENSIONS = [extension for extension, format_ in EXTENSIONS.items() if format_ != "duckdb"]
 _EXPIRY_SECONDS = 3600
 _MAX_FILES_PER_USER = 5
 # A compressed file may expand to this many times the upload size limit.
@@ -39,8 +40,11 @@ async def stage_upload(
 ) -> Path:
     """Write an upload under a random name with its original extension. `size` is the request's Content-Length."""
     stem, kind = split_extension(original)
+    if kind == "duckdb":
+        raise HTTPException(415, "A DuckDB file can hold SQL that the server would run. Export its table as Parquet.")
     if kind is None:
-        raise HTTPException(415, f"An upload is a data file: .{', .'.join(EXTENSIONS)}. The text ones may be gzipped.")
+        known = ", .".join(UPLOAD_EXTENSIONS)
+        raise HTTPException(415, f"An upload is a data file: .{known}. The text ones may be gzipped.")
     too_large = f"An upload has at most {_format_size(limit)}: `upload_size` under [server] sets that."
     if size > limit:
         raise HTTPException(413, too_large)

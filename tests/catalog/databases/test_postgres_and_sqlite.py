@@ -136,3 +136,31 @@ def test_a_fetcher_asks_only_for_the_rows_near_its_cursor(project, postgres, mon
     postgres.execute("INSERT INTO arrivals VALUES (3, '2020-03-10 01:00Z', '2 hours')")
     assert "2 records; 1 new" in project.run("fetch").err
     assert project.query('Table("S.ship"):stay') == [{"stay": "1h"}, {"stay": None}, {"stay": "2h"}]
+
+
+def test_infinity_is_later_than_any_date(project, postgres):
+    postgres.execute("""
+        CREATE TABLE spans AS SELECT d::date AS day, d::timestamp AS local, d::timestamptz AS at
+        FROM (VALUES ('infinity'), ('-infinity'), ('2020-01-01'), (NULL)) AS given(d)
+    """)
+    project.write("dmgen.toml", 'timezone = "America/New_York"')
+    project.write("sources/S/service.toml", f'[tables.t]\ndatabase = "{postgres.url}"\ntable = "spans"')
+    for column in ("day", "local", "at"):
+        counts = f"[Count(t, where = :{column} > @3000-01-01), Count(t, where = :{column} < @1000-01-01)]"
+        assert project.query(f't = Table("S.t")\n{counts}') == [1, 1]
+    assert [row["day"] for row in project.query('Table("S.t")')] == ["9999-12-31", "0001-01-01", "2020-01-01", None]
+
+
+def test_a_database_in_latin1(sources, postgres):
+    postgres.execute("CREATE DATABASE old ENCODING 'LATIN1' TEMPLATE template0")
+    url = postgres.url.rpartition("/")[0] + "/old"
+    postgres.execute('CREATE TABLE "cafés" AS SELECT \'Zoë\' AS "prénom"', f"{url}?client_encoding=UTF8")
+    sources.declare(f'database = "{url}"\ntable = "cafés"')
+    assert columns(sources.load()) == {"prénom": ["Zoë"]}
+
+
+def test_binary_values_do_not_depend_on_the_servers_settings(sources, postgres):
+    sources.declare(
+        f"""database = "{postgres.url}?options=-cbytea_output%3Descape"\nsql = "SELECT decode('00ff41', 'hex')" """
+    )
+    assert rows(sources.load()) == [(r"\x00ff41",)]
