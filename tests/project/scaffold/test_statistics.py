@@ -11,6 +11,8 @@ from datetime import date, timedelta
 import pytest
 from support.starters import evaluate, published, start, titles, write_csv
 
+from dmgen.project.scaffold.dashboard import queries
+
 SHOWS_ROWS = "This table has one row for each"
 MONTHS = "Jan Feb Mar Apr May Jun Jul Aug Sep Oct Nov Dec".split()  # noqa: SIM905
 COUNTRIES = "Peru Chad Cuba Fiji Iran Iraq Laos Mali Oman Togo Kenya Japan".split()  # noqa: SIM905
@@ -146,3 +148,11 @@ def test_one_person_s_years_are_not_a_group(project, tmp_path):
     rows = [(f"Zed{n}", "Red" if n else "Solo", *[n + 1 if n else 987_654] * 4) for n in range(7)]
     _, site = published(project, tmp_path, "student,house,2019,2020,2021,2022", rows)
     assert [secret for secret in ("Zed", "Solo", "987654") if secret in site] == []
+
+
+@pytest.mark.parametrize("repeats_a_day", [False, True])
+def test_a_key_must_be_unique_beyond_the_sample(project, tmp_path, monkeypatch, repeats_a_day):
+    monkeypatch.setattr(queries, "_SAMPLE_ROWS", 1000)
+    rows = [(day, n % 7 + 0.5) for n, day in enumerate(days(2000))]
+    rows += rows[-1:] * repeats_a_day
+    assert (SHOWS_ROWS in start(project, write_csv(tmp_path / "t.csv", "day,level", rows))) != repeats_a_day

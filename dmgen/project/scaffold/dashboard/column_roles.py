@@ -184,6 +184,8 @@ def _measure(column: str, table: TidyTable, values: pa.ChunkedArray) -> Measure:
     is_flag = rank is None and is_whole(table.sample[column].type) and (low, high) == (0, 1)
     is_share = is_flag or (name in vocabulary.SHARE and low >= 0 and high <= 1 and "%" not in name)
     currency = next((code for code, pattern in _CURRENCIES.items() if re.search(pattern, name.lower())), None)
+    # A format would show 3 million as $3.
+    currency = None if name in vocabulary.SCALED else currency
     is_long = getattr(table.sample[column].type, "scale", 0) > 2
     rank = None if is_share else rank
     return Measure(column, phrase_of(name), rank, (start, end), is_flag, is_share, currency, is_long)

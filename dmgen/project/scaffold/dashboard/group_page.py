@@ -32,6 +32,7 @@ _MAX_FILTER_CELLS = 400
 _FEW_VALUES = 24
 # A column with more values is a category only if its name or its values show places, groups or things.
 _MAX_UNNAMED_VALUES = 60
+_MAX_NAMED_VALUES = 5_000
 # A column with fewer people probably lists those in charge, such as managers, and not the subjects of the rows.
 _MIN_SUBJECTS = 8
 _GRAIN_DAYS = {"Hour": 0, "Day": 1, "Week": 7, "Month": 30, "Year": 365}
@@ -286,7 +287,9 @@ def _category_columns(table: TidyTable, roles: ColumnRoles, main: str | None) ->
         # Many values with few rows each probably identify people or things.
         is_small = values <= _MAX_UNNAMED_VALUES and values**2 <= 3 * rows
         # If each group has one value of the measure, like a person's salary, its mean would reveal that.
-        if not (is_small or (is_named(name) and 2 * values <= rows)) or (main and determines(sample, [name], main)):
+        if not (is_small or (is_named(name) and values <= min(rows / 2, _MAX_NAMED_VALUES))) or (
+            main and determines(sample, [name], main)
+        ):
             continue
         is_repeat = any(count_distinct(sample, name, other) == values == roles.labels[other] for other in found)
         is_lopsided = pc.max(pc.value_counts(sample[name]).field("counts")).as_py() > 0.98 * len(sample)

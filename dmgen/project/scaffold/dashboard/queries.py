@@ -41,5 +41,6 @@ class Queries:
     def sample(self, definition: str, names: Sequence[str], rows: int) -> pa.Table:
         """Return these columns, from all over a table that has about this many rows."""
         stride = rows // _SAMPLE_ROWS
-        steps = f" |> Where(RowNumber() % {stride * _RUN_ROWS} < {_RUN_ROWS})" if stride > 1 else ""
-        return self.columns(definition, names, steps)
+        numbered = ' |> Derive("row of the sample" = RowNumber())'
+        steps = f'{numbered} |> Where(:"row of the sample" % {stride * _RUN_ROWS} < {_RUN_ROWS})'
+        return self.columns(definition, names, steps if stride > 1 else "")

@@ -25,6 +25,8 @@ def total_values(data: pa.Table, column: str, measure: Measure) -> list[str]:
     amounts = {row["key"]: float(row["value_sum"] or 0) for row in sums.aggregate([("value", "sum")]).to_pylist()}
     texts = [value for value in amounts if isinstance(value, str)]
     totals = sorted(filter(vocabulary.is_total, texts), key=lambda value: -amounts[value])
+    if set(texts) == {"F", "M", "T"}:
+        return ["T"]
     if people.holds_countries(texts):
         totals += [value for value in texts if vocabulary.is_country_group(value) and value not in totals]
     largest = max(texts, key=amounts.__getitem__, default="")

@@ -114,7 +114,8 @@ class SeriesPage:
     def _grand_total(self) -> str | None:
         """The entity that covers all the others, such as `World`."""
         totals = self._series.totals
-        return totals[0] if totals and (len(totals) == 1 or vocabulary.is_total(totals[0])) else None
+        is_part = totals and vocabulary.is_country_group(totals[0]) and not vocabulary.is_total(totals[0])
+        return totals[0] if totals and not is_part else None
 
     @property
     def _periods_back(self) -> int:

@@ -21,6 +21,8 @@ from dmgen.project.scaffold.dashboard.wording import name_words
 _MAX_COLUMNS = 120
 _MAX_DEPTH = 3
 _MIN_PERIOD_COLUMNS = 2
+# Fields that mean little without their parent, as in `customer.name`.
+_VAGUE_FIELDS = ("name", "id", "code", "type", "value", "login", "count", "total", "total count")
 # The seconds since 1970 that fall in the years 1990 to 2049.
 _EPOCH_SECONDS = (631e6, 2524e6)
 
@@ -153,8 +155,7 @@ def _flatten(table: TidyTable, fields: Sequence[pa.Field]) -> None:
         if ".".join(path) in table.table.ambiguities:
             continue
         is_clear = leaves.count(path[-1].lower()) == 1 and table.unused_name(path[-1]) == path[-1]
-        # `customer.name` and `user.id` mean little without their parent.
-        needs_parent = not is_clear or name_words(path[-1]) in ("name", "id", "code", "type", "value", "login")
+        needs_parent = not is_clear or name_words(path[-1]) in _VAGUE_FIELDS
         name = table.unused_name("_".join(path[-2:])) if needs_parent else path[-1]
         table.derive(name, "".join(map(column_reference, path)))
 

@@ -70,6 +70,7 @@ STOCK = Words("population|pop|people|persons|employees|headcount|jobs|cumulative
 UNWANTED = Words(
     "death|fatalities|injuries|cases|cost|expense|emission|unemploy\\w+|mortality|delay|error|latency|churn"
 )
+SCALED = Words("k|m|mm|mn|b|bn|000|1000|thousand|million|billion|cent")
 SHARE = Words("share|rate|ratio|fraction|proportion|pct|percent|percentage|discount|margin|ctr")
 
 # What a table says about one person, unless its name shows that it is a statistic.
@@ -103,7 +104,7 @@ THING = Words(
 # Columns that say what a row's number is, so that the numbers of two of their values are not comparable.
 UNIT = Words("unit|uom|currency|indicator|variable|measure|metric|element|statistic|^series(?= name| code)")
 _TOTAL = re.compile(
-    r"^(?:world|global|(?:grand )?totals?|all|both(?: sexes)?|overall|insgesamt|eu\d*(?:_\d+)?|ea\d+)$"
+    r"^(?:world|global|(?:grand )?totals?|all|both(?: sexes)?|overall|_t|insgesamt|eu\d*(?:_\d+)?|ea\d+)$"
     r"|^(?:all|total) |[ ,]total$",
     re.IGNORECASE,
 )
