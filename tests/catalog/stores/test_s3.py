@@ -19,6 +19,7 @@ from support.source_files import columns, rows
 
 from dmgen.catalog.sources.stores import client
 from dmgen.errors import DmError
+from dmgen.threads import start_threads
 
 LONG_AGO = datetime(2020, 1, 1)
 
@@ -191,6 +192,18 @@ def test_a_silent_server_meets_the_time_limit(sources, bucket):
     start = time.monotonic()
     assert "did not answer within 1 s" in sources.error() and time.monotonic() - start < 3
     done.set()
+
+
+def test_a_slow_table_does_not_hold_up_another(sources, bucket):
+    for name in ("t", "slow"):
+        bucket.put(f"{name}.csv", "n\n1\n")
+    sources.write("service.toml", "".join(f'[tables.{n}]\npath = "{bucket.url}/{n}.csv"\n' for n in ("t", "slow")))
+    asked, done, released = threading.Event(), threading.Event(), []
+    bucket.intercept = lambda _, key: key == "slow.csv" and (asked.set() or released.append(done.wait(5)))
+    (slow,) = start_threads(sources.load, ["slow"])
+    assert asked.wait(10) and numbers(sources) == [1]
+    done.set()
+    assert columns(slow.result())["n"] == [1] and all(released)
 
 
 def test_offline_and_max_age(sources, bucket):

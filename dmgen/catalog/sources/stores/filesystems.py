@@ -3,17 +3,22 @@
 from __future__ import annotations
 
 from datetime import timedelta
+from functools import partial
 from urllib.parse import urlsplit
 
 from pyarrow import fs
 
 from dmgen.catalog.sources.stores.address import Store, azure_connection, first_variable
 from dmgen.errors import DmError
+from dmgen.threads import OnceCache
 
 _S3_ATTEMPTS = 3
 _AZURE_KEY = ("AZURE_STORAGE_ACCOUNT_KEY", "AZURE_STORAGE_KEY", "AZURE_STORAGE_ACCESS_KEY")
 _AZURE_TOKEN = ("AZURE_STORAGE_SAS_TOKEN", "AZURE_STORAGE_SAS_KEY")
 _OTHER_SECRETS = ("AWS_ACCESS_KEY_ID", "AWS_SECRET_ACCESS_KEY", "AWS_SESSION_TOKEN", "AZURE_CLIENT_SECRET")
+
+# Arrow creates an S3 client only while no other has a request under way, so tables share theirs.
+_s3_clients = OnceCache()
 
 CREDENTIALS_HINTS = {
     "s3": "check AWS_ACCESS_KEY_ID and AWS_SECRET_ACCESS_KEY, or AWS_PROFILE",
@@ -36,14 +41,17 @@ def credentials() -> list[str]:
 
 
 def _open_s3(store: Store, bucket: str, timeout: float) -> fs.FileSystem:
-    region = first_variable("AWS_REGION", "AWS_DEFAULT_REGION")
-    return fs.S3FileSystem(
-        region=region or ("us-east-1" if store.endpoint else fs.resolve_s3_region(bucket)),
+    region = first_variable("AWS_REGION", "AWS_DEFAULT_REGION") or ("us-east-1" if store.endpoint else "")
+    region = region or _s3_clients.get(bucket, partial(fs.resolve_s3_region, bucket))
+    create = partial(
+        fs.S3FileSystem,
+        region=region,
         endpoint_override=store.endpoint.rstrip("/") or None,
         connect_timeout=max(1, timeout / _S3_ATTEMPTS),
         request_timeout=max(1, timeout / _S3_ATTEMPTS),
         retry_strategy=fs.AwsStandardS3RetryStrategy(_S3_ATTEMPTS),
     )
+    return _s3_clients.get((store, region, timeout, *credentials()), create)
 
 
 def _open_gcs(store: Store, timeout: float) -> fs.FileSystem:
