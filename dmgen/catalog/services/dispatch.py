@@ -12,7 +12,7 @@ from typing import TYPE_CHECKING
 from dmgen.catalog.source import ServiceBackend, ServiceProvider, Source, SourceContext
 from dmgen.catalog.sources.discovery import data_files_in, normalize_name
 from dmgen.catalog.sources.files import FileSource, declares_source
-from dmgen.catalog.sources.patterns import url_scheme
+from dmgen.catalog.sources.patterns import as_url
 from dmgen.errors import DmError
 from dmgen.formats.request import toml_key
 from dmgen.settings.service import ServiceSettings, TableSettings, load_service_settings
@@ -83,12 +83,12 @@ class FolderContents:
 
     def _declared_source(self, name: str, table: TableSettings) -> Source:
         fields = self.source_fields(name)
-        if schemes := set(filter(None, map(url_scheme, table.path))):
-            from dmgen.catalog.sources.stores.address import SCHEMES  # noqa: PLC0415
+        if urls := list(filter(None, map(as_url, table.path))):
+            from dmgen.catalog.sources.stores.address import SCHEMES, scheme_of  # noqa: PLC0415
 
-            if schemes <= SCHEMES.keys():
+            if all(scheme_of(url) in SCHEMES for url in urls):
                 return self._store_source(FileSource(*fields, folder=self.path))
-        if table.database == "spark" or schemes:
+        if table.database == "spark" or urls:
             from dmgen.catalog.spark.sources import cluster_source  # noqa: PLC0415
 
             return cluster_source(*fields)

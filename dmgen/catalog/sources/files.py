@@ -21,7 +21,7 @@ from dmgen.catalog.access.secrets import expand_variables, public_url
 from dmgen.catalog.source import BrokenSource, Source, SourceFields, SourceRows
 from dmgen.catalog.sources.discovery import format_of, normalize_name, partition_values
 from dmgen.catalog.sources.lakes import LakeTable, enclosing_table, find_matches, snapshot_input
-from dmgen.catalog.sources.patterns import LocalPattern, PathPattern, url_scheme
+from dmgen.catalog.sources.patterns import LocalPattern, PathPattern, as_url
 from dmgen.errors import DmError
 from dmgen.formats.lakes.snapshot import LAKE_FORMATS
 from dmgen.formats.names import CONTAINER_FORMATS, split_extension
@@ -178,7 +178,7 @@ class FileSource(InputSource):
     _located: list[PathPattern] = field(default_factory=list, init=False)
 
     def __post_init__(self) -> None:
-        self.is_polled = any(map(url_scheme, self.settings.path))
+        self.is_polled = any(map(as_url, self.settings.path))
 
     def origin(self) -> str:
         # A URL may have a login before its bucket.
@@ -233,7 +233,7 @@ class FileSource(InputSource):
         return self._located
 
     def _locate(self, template: str, local_path: Path) -> PathPattern:
-        if self.discovered_path or not url_scheme(template):
+        if self.discovered_path or not as_url(template):
             return LocalPattern(template, local_path, self.context.root)
         from dmgen.catalog.sources.stores.pattern import StorePattern  # noqa: PLC0415 (only a store needs it)
 

@@ -12,11 +12,11 @@ from dmgen.errors import DmError
 from dmgen.formats.lakes.snapshot import Storage
 
 
-def url_scheme(template: str) -> str:
-    """Return the scheme of a `path`, which a variable may hold. It is empty for a local path."""
+def as_url(template: str) -> str:
+    """Return a `path` with its variables expanded if they are set, or an empty string if it is not a URL."""
     with suppress(DmError):
         template = expand_variables(template, "")
-    return template.partition("://")[0].lower() if "://" in template else ""
+    return template if "://" in template else ""
 
 
 class PathPattern(ABC):

@@ -27,6 +27,10 @@ class Store(NamedTuple):
     azure_account: str = ""
 
 
+def scheme_of(url: str) -> str:
+    return url.partition("://")[0].lower() if "://" in url else ""
+
+
 def parse_url(url: str) -> tuple[Store, Path] | None:
     """Return the store and the path in it, which starts with the bucket. Return None if the URL is not a store's."""
     if not (found := _URL.fullmatch(url)) or not (kind := SCHEMES.get(found[1].lower())):
