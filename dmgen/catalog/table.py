@@ -80,7 +80,9 @@ def make_table(source: Source, rows: SourceRows) -> LoadedTable:
     """Combine a source's rows with its settings, which must name columns that exist."""
     parsed, settings, default_range = rows.parsed, source.settings, source.settings.default_range
     private = [column for name in settings.private or () for column in _find_columns("private", name, source, rows)]
-    if _OVERLAPPING_LOG_COLUMNS.intersection(private) and parsed.schema.names[: len(LOG_COLUMNS)] == list(LOG_COLUMNS):
+    if _OVERLAPPING_LOG_COLUMNS.intersection(private) and (rows.all_columns or parsed.schema).names[
+        : len(LOG_COLUMNS)
+    ] == list(LOG_COLUMNS):
         private += sorted(_OVERLAPPING_LOG_COLUMNS)
     declared = [*private, *settings.types, *([default_range.column] if default_range else [])]
     declared_names = {part for name in declared for part in (name.strip().lower(), *name.lower().split("."))}

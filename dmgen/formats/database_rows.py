@@ -9,7 +9,9 @@ from typing import cast
 
 import numpy as np
 import pyarrow as pa
+import pyarrow.compute as pc
 
+from dmgen.formats.arrow_types import stored_type, to_stored
 from dmgen.formats.columnar import store_batches
 from dmgen.formats.inference.chunk import ITEM, Chunk, FieldPath, SourceType
 from dmgen.formats.inference.typed_table import ChunkJob, build_typed_table
@@ -94,22 +96,8 @@ def _storable(field: pa.Field, array: pa.Array) -> tuple[pa.Field, pa.Array]:
     type_ = field.type
     if isinstance(type_, pa.BaseExtensionType):
         return _storable(field.with_type(type_.storage_type), array.storage)
-    if pa.types.is_dictionary(type_):
-        return _storable(field.with_type(type_.value_type), array.dictionary_decode())
     if pa.types.is_decimal(type_) and type_.precision > MAX_DIGITS:
-        import pyarrow.compute as pc  # noqa: PLC0415 (slow to load)
-
         # Such a type has far more places than its values use.
         digits = pc.replace_substring_regex(array.cast(pa.string()), r"^0E.*|(\.\d*[1-9])0+$|\.0+$", r"\1")
         return inferred_field(field.name, "exact"), pc.replace_substring_regex(digits, "^$", "0")
-    if pa.types.is_interval(type_):
-        spans = [
-            each and (each.months * 30 + each.days) * 86_400 * 10**6 + each.nanoseconds // 1000
-            for each in array.to_pylist()
-        ]
-        return field.with_type(pa.duration("us")), pa.array(spans, pa.duration("us"))
-    if pa.types.is_large_string(type_) or pa.types.is_string_view(type_):
-        return field.with_type(pa.string()), array.cast(pa.string())
-    if pa.types.is_timestamp(type_) and type_.tz:
-        return field.with_type(utc := pa.timestamp(type_.unit, "UTC")), array.cast(utc)
-    return field, array
+    return field.with_type(stored := stored_type(type_)), to_stored(array, stored)

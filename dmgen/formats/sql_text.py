@@ -2,6 +2,9 @@
 
 from __future__ import annotations
 
+# An infinite date or time is read as one of these, which compare the same way and which every engine can hold.
+EARLIEST_DATE, LATEST_DATE = "0001-01-01", "9999-12-31"
+
 
 def table_name(schema: str, table: str) -> str:
     """Return the name that a table of a database file has in settings and IDs."""
@@ -20,5 +23,5 @@ def quote_string(text: str) -> str:
 def without_infinity(column: str, *, has_zone: bool) -> str:
     """Return the SQL, for PostgreSQL or DuckDB, that reads an infinite date or time as the last or the first day."""
     # In a zone west of UTC, the start of the first day would fall in the year 0.
-    first, last = ("0001-01-02 00:00:00Z", "9999-12-31 00:00:00Z") if has_zone else ("0001-01-01", "9999-12-31")
+    first, last = ("0001-01-02 00:00:00Z", f"{LATEST_DATE} 00:00:00Z") if has_zone else (EARLIEST_DATE, LATEST_DATE)
     return f"CASE {column} WHEN 'infinity' THEN '{last}' WHEN '-infinity' THEN '{first}' ELSE {column} END"

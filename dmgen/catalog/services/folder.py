@@ -9,8 +9,8 @@ from functools import partial
 from pathlib import Path
 
 from dmgen.catalog.access.guarded_files import GuardedFiles
+from dmgen.catalog.access.related_tables import tables_sharing_rows
 from dmgen.catalog.databases.duckdb_tables import DuckDbFile, is_duckdb_source
-from dmgen.catalog.databases.file_contents import FileContents, sqlite_contents
 from dmgen.catalog.services.dispatch import FolderContents, builtin_service
 from dmgen.catalog.source import BrokenSource, DuplicateSource, ServiceProvider, Source, SourceContext
 from dmgen.catalog.sources.discovery import normalize_name
@@ -119,7 +119,7 @@ class FolderService(ServiceProvider):
         return source
 
     def _reads_table_with_rules(self, source: FileSource, outer: Source) -> bool:
-        """Return whether a table of a database file is a view of one that has rules, and has none of its own."""
+        """Return whether a table of a database file shows the rows of one that has rules, and has none itself."""
         own_name, prefix = source.settings.table, f"{self._table_name(outer)}."
         declared = self._contents.declared_tables().items()
         ruled = {name.removeprefix(prefix) for name, table in declared if name.startswith(prefix) and table.has_rules}
@@ -127,8 +127,7 @@ class FolderService(ServiceProvider):
         path = None if outer.settings.has_rules else source.discovered_path
         if not own_name or own_name in ruled or not (ruled or (path and self._guarded_files.covers(path, None))):
             return False
-        contents = self._cache.get(("contents", outer.id), partial(_database_contents, source))
-        names = contents.names_of_tables_read(own_name)
+        names = tables_sharing_rows(source)
         return any(normalize_name(name) in ruled or (path and self._guarded_files.covers(path, name)) for name in names)
 
     def _check_unmatched_settings(self, sources: list[Source]) -> list[Source]:
@@ -175,9 +174,3 @@ def _describe_source(source: Source, root: Path) -> str:
     if isinstance(source, FileSource) and source.discovered_path:
         return source.discovered_path.relative_to(root).as_posix()
     return source.settings_location if isinstance(source, InputSource | BrokenSource) else source.origin()
-
-
-def _database_contents(source: FileSource) -> FileContents:
-    if isinstance(source, DuckDbFile):
-        return source.contents()
-    return sqlite_contents(source.inputs()[0]) if source.read_settings().format == "sqlite" else FileContents([], {})

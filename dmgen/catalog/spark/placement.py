@@ -21,7 +21,7 @@ from dmgen.catalog.spark.executors import CachedPasses, map_on_executors
 from dmgen.catalog.spark.frames import SparkFrame, backquoted, spark_type
 from dmgen.catalog.spark.parquet import first_incompatible_file, place_parquet
 from dmgen.errors import DmError
-from dmgen.formats.columnar import can_read_in_place, read_footer
+from dmgen.formats.columnar import can_read_in_place, needs_decoding, read_footer
 from dmgen.formats.distributed.readers import distribute_access_log, distribute_csv_or_json
 from dmgen.formats.distributed.remote_file import as_remote_input
 from dmgen.formats.distributed.results import DistributedTable, deserialize_schema, serialized_footer
@@ -45,6 +45,8 @@ def place_on_cluster(
     schemas = [schema for schema, _ in footers]
     if footers and (first_incompatible_file(inputs, footers) or can_read_in_place(inputs, schemas)):
         return None
+    if any(map(needs_decoding, schemas)):
+        return None
     cluster = partial(get_cluster, context.settings, context.store)
     if (files := cluster().find_shared_files([file.path for file in inputs])) is None:
         return None
@@ -65,6 +67,9 @@ def place_remote_files(
         raise DmError(f"Spark cannot read {request.table_id}, which is {format_}.", hint=hint)
     results = CachedPasses(cluster, request.table_id, version, context.store)(serialized_footer, inputs)
     footers = [(deserialize_schema(schema), rows) for schema, rows in raise_first_error(results)]
+    if any(needs_decoding(schema) for schema, _ in footers):
+        cause = f"Spark cannot read {request.table_id}, which has pandas periods, a named range index or intervals."
+        raise DmError(cause, hint="write them as ordinary columns, or read the files without Spark")
     if name := first_incompatible_file(inputs, footers):
         raise DmError(f"{name} does not fit the files before it: a column has another type, or no name of its own.")
     return SourceRows(place_parquet(inputs, footers, files, cluster), version, is_fresh=False)

@@ -24,9 +24,9 @@ from dmgen.formats.arrays import (
     string_bytes,
     string_scalar,
 )
-from dmgen.formats.database_rows import EARLIEST_DATE, LATEST_DATE
 from dmgen.formats.inference.chunk import SourceType
 from dmgen.formats.sql_dumps.literals import Value
+from dmgen.formats.sql_text import EARLIEST_DATE, LATEST_DATE
 
 _TEXT_TYPE = re.compile(r"n?(?:var)?char|\w*text|clob|enum|set|uuid|json|xml|inet|array|varbit|bit|name\b")
 _BINARY_TYPE = re.compile(r"(?:\w*blob|bytea|(?:var)?binary)\b")

@@ -88,6 +88,13 @@ def dump_tables(source: InputFile, request: ReadRequest) -> dict[str, TableDefin
     return _cache_for(version).get(request.settings.encoding, partial(_find_tables, source, request))
 
 
+def dump_families(source: InputFile, request: ReadRequest) -> dict[str, list[str]]:
+    """Return the descendants of each table that has any."""
+    names = {table: name for name, table in dump_tables(source, request).items()}
+    parents = (table for table in names if table.children)
+    return {names[table]: [names[each] for each in table.with_descendants()[1:] if each in names] for table in parents}
+
+
 def may_conflict(statement: DumpStatement) -> bool:
     """Return whether an INSERT replaces or skips the rows that repeat a key."""
     text = statement.text
