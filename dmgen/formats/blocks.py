@@ -7,7 +7,8 @@ import gzip
 import re
 import sys
 import zlib
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Mapping
+from typing import Any
 
 from dmgen.errors import DmError
 from dmgen.formats.request import InputFile, ReadRequest
@@ -96,7 +97,7 @@ def _detect_encoding(block: bytes, declared: str | None) -> str:
 
     sample = _sample(block)
     guesses = chardet.detect_all(sample, ignore_threshold=True, include_encodings=_ENCODINGS)
-    scores = {guess["encoding"]: guess["confidence"] for guess in guesses}
+    scores = {each["encoding"]: each["confidence"] for each in guesses if not _is_weak_and_rare(each)}
     # Close calls go to Windows-1252, the most common legacy encoding, but not where it fits as badly as `£ódŸ`.
     western = scores.get("Windows-1252", 0)
     scores["Windows-1252"] = western + min(0.013, 0.0016 + 11 * western)
@@ -106,6 +107,11 @@ def _detect_encoding(block: bytes, declared: str | None) -> str:
         return encoding
     # UTF-8 with a few stray bytes must fail at the first of them, rather than be garbled as a whole.
     return declared or ("utf-8" if _is_mostly_utf8(sample) else encoding)
+
+
+def _is_weak_and_rare(guess: Mapping[str, Any]) -> bool:
+    """Return whether a guess is too weak for a rare encoding that has letters where Windows has signs such as ®."""
+    return (guess["encoding"] or "").lower() in ("ibm866", "cp874", "koi8-r", "koi8-u") and guess["confidence"] < 0.05
 
 
 def _is_mostly_utf8(sample: bytes) -> bool:
