@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from dataclasses import dataclass, fields, replace
 from pathlib import Path
+from typing import TypeGuard
 
 from dmgen.catalog.databases.duckdb_snapshots import is_duckdb_file
 from dmgen.catalog.databases.file_contents import FileContents
@@ -15,8 +16,10 @@ from dmgen.formats.names import split_extension
 from dmgen.formats.sql_text import table_name
 
 
-def is_duckdb_source(source: FileSource) -> bool:
+def is_duckdb_source(source: Source) -> TypeGuard[FileSource]:
     """Return whether a source is a DuckDB file. One named `.db` may be that or SQLite."""
+    if type(source) is not FileSource:
+        return False
     path = source.discovered_path or source.folder / source.settings.path[0]
     format_ = source.settings.format or split_extension(path.name)[1]
     return format_ == "duckdb" or (format_ == "sqlite" and is_duckdb_file(path))
@@ -49,7 +52,8 @@ class DuckDbFile(FileSource):
 
     def _source_of(self, table: str | None) -> DatabaseSource:
         settings = replace(self.settings, path=(), format=None, table=table, reads=self.settings.reads or self.reads)
-        return DatabaseSource(self.id, settings, self.settings_location, self.context, self.folder, file=self._path())
+        arguments = self.id, settings, self.settings_location, self.context, self.folder
+        return DatabaseSource(*arguments, file=self._path(), file_origin=self.origin())
 
     def _path(self) -> Path:
         if self.discovered_path:

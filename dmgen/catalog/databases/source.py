@@ -54,8 +54,9 @@ class DatabaseSource(Source):
     # A fetcher's cursor, as a column and a number or a date. Rows before it are not read.
     since: tuple[str, int | date] | None = None
     selection: Selection = EVERYTHING
-    # The DuckDB file that gave the table its name, where there is no `database`.
+    # The DuckDB file that gave the table its name, where there is no `database`, and how pages describe it.
     file: Path | None = None
+    file_origin: str = ""
     _part: _CachedPart | None = field(default=None, init=False)
     _rows: SourceRows | None = field(default=None, init=False)
 
@@ -64,7 +65,7 @@ class DatabaseSource(Source):
 
     def origin(self) -> str:
         if self.file:
-            return f"{self.file.name} ({self.settings.table})"
+            return self.file_origin
         return f"database table {self.settings.table}" if self.settings.table else "database query"
 
     def select(self, selection: Selection) -> Source:

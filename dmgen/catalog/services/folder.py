@@ -63,7 +63,9 @@ class FolderService(ServiceProvider):
         return []
 
     def polled_ids(self) -> list[str]:
-        return [source.id for source in self._top_level_sources() if source.is_polled]
+        # A view in a DuckDB file may depend on the clock, or on other files.
+        polled = (each for each in self._top_level_sources() if each.is_polled or is_duckdb_source(each))
+        return [table.id for source in polled for table in self._expand_container(source)]
 
     def _is_allowed(self) -> bool:
         return self._context.user.is_allowed_by(self._contents.settings().allow)
@@ -97,7 +99,7 @@ class FolderService(ServiceProvider):
         return [source.database_source() if isinstance(source, DuckDbFile) else source for source in sources]
 
     def _expand_container(self, source: Source) -> list[Source]:
-        source = DuckDbFile.of(source) if type(source) is FileSource and is_duckdb_source(source) else source
+        source = DuckDbFile.of(source) if is_duckdb_source(source) else source
         if not isinstance(source, FileSource) or not container_format(source):
             return [source]
         name, contents = self._table_name(source), self._contents

@@ -11,6 +11,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 import pyarrow.parquet as pq
 
+from dmgen.catalog.databases.duckdb_tables import DuckDbFile, is_duckdb_source
 from dmgen.catalog.databases.source import DatabaseSource
 from dmgen.catalog.source import Source, SourceContext
 from dmgen.catalog.sources.files import FileSource, InputSource, parsed_rows
@@ -74,7 +75,10 @@ def fetch(source: FetchSource, request: FetchRequest, context: SourceContext, wa
         return ReceivedData(*reader.read_all(request.cursor.for_url(settings.overlap) if request.cursor else None))
     if settings.path:
         table = table_settings(settings, path=settings.path, timeout=settings.timeout, max_time=settings.max_time)
-        return ReceivedData(FileSource(source.id, table, location, context, folder=folder))
+        files = FileSource(source.id, table, location, context, folder=folder)
+        return ReceivedData(
+            DuckDbFile.of(files).database_source() if table.table and is_duckdb_source(files) else files
+        )
     table = table_settings(settings, database=settings.database, sql=settings.sql, timeout=settings.max_time)
     since = request.cursor.for_database(settings.overlap) if request.cursor else None
     return ReceivedData(DatabaseSource(source.id, table, location, context, folder=folder, since=since))
