@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections import Counter, defaultdict
 from collections.abc import Iterator, Mapping, Sequence
+from functools import cached_property
 from typing import NamedTuple
 
 from dmgen.language.diagnostics.columns import column_reference
@@ -106,21 +107,29 @@ class GroupSizes:
             self._cells[axis] = list(self._query_cells(axis))
         return self._cells[axis]
 
+    @cached_property
+    def _with_gaps(self) -> list[str]:
+        """The measures that some rows lack. Only their members need counting apart from the rows'."""
+        counts = (f"c{at} = Count(where = {column_reference(name)} == null)" for at, name in enumerate(self._measures))
+        [row] = self._queries.records(f"{self._definition}\nrows |> Group({', '.join(['n = Count()', *counts])})")
+        return [name for name, nulls in zip(self._measures, row[1:], strict=True) if nulls]
+
     def _query_cells(self, axis: Grouping) -> Iterator[GroupCell]:
         is_shown = f"({axis.condition}) ?? false"
         keys = [*self._filters.values(), f"If({is_shown}, {axis.key}, null)", is_shown]
         member = f'ToText({column_reference(self._person)}) ?? ""' if self._person else "1"
-        values = [*keys, member, *(f"If({column_reference(each)} != null, {member}, null)" for each in self._measures)]
+        values = [*keys, member, *(f"If({column_reference(each)} != null, {member}, null)" for each in self._with_gaps)]
         selected = ", ".join(f"c{position} = {value}" for position, value in enumerate(values))
         grouped = [*(f":c{position}" for position in range(len(keys))), "n = Count()"]
         summaries = ("CountDistinct", "Min", "Max") if self._person else ("Count",)
         grouped += (f"{name}{at} = {name}(:c{at})" for at in range(len(keys), len(values)) for name in summaries)
         # Each result row has the keys, the number of rows, and then the summaries of each measure.
         end, width = len(keys), len(summaries)
-        starts = {name: end + 1 + width * at for at, name in enumerate([None, *self._measures])}
+        starts = {name: end + 1 + width * at for at, name in enumerate([None, *self._with_gaps])}
         query = f"{self._definition}\nrows |> Select({selected}) |> Group({', '.join(grouped)})"
         for row in self._queries.records(query):
             members = {name: _members(*row[start : start + width]) for name, start in starts.items()}
+            members = {name: members.get(name, members[None]) for name in (None, *self._measures)}
             yield GroupCell(row[: end - 2], key=row[end - 2], is_shown=row[end - 1], rows=row[end], members=members)
 
 
