@@ -4,13 +4,15 @@ from __future__ import annotations
 
 import os
 import re
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from pathlib import Path
 
 from dmgen.catalog.catalog import Catalog
+from dmgen.catalog.sources.files import FileSource
 from dmgen.catalog.table import LoadedTable
 from dmgen.errors import DmError
+from dmgen.formats.lakes.snapshot import LAKE_FORMATS
 from dmgen.project.project import Project, ProjectOptions
 from dmgen.project.run import ProjectRun
 from dmgen.project.scaffold.dashboard.program import starter_program
@@ -22,8 +24,8 @@ from dmgen.project.scaffold.sources.service import AddedSource
 _URL = re.compile(r"[A-Za-z][\w+.-]+://|\$\{\w+\}$")
 # Each table is read whole, to choose its charts.
 _MAX_TABLES_READ = 40
-# The tables that lead up to a warehouse's results are read last.
-_INTERMEDIATE = re.compile(r"(?:^|\.)(?:stg|staging|raw|int|tmp|temp)[._]", re.IGNORECASE)
+# A warehouse's staging tables repeat the rows of its finished ones.
+_STAGING = re.compile(r"\.(?:stg|staging)[._]", re.IGNORECASE)
 
 
 def init_from_source(root: Path, source: str, files: NewFiles, progress: Callable[[str], None]) -> AddedSource:
@@ -31,11 +33,13 @@ def init_from_source(root: Path, source: str, files: NewFiles, progress: Callabl
     files.expect(root / ".dmgen")
     added = _add_source(root, source, files)
     with _environment(added.secrets), ProjectRun(Project(root, ProjectOptions(progress=progress))) as run:
-        program = starter_program(added.name, _load_tables(run.project.catalog, added), Queries(run))
+        tables = _load_tables(run.project.catalog, added)
+        added.extras |= _lake_extras(run.project.catalog, tables)
+        program = starter_program(added.name, tables, Queries(run))
     files.write(_unused_program_path(root / "sites", added.name), program.source)
     if program.statistics:
-        tables = ", ".join(program.statistics)
-        added.notes.append(f"The site shows each figure of {tables}, whose rows are periods or groups already.")
+        names = ", ".join(program.statistics)
+        added.notes.append(f"The site shows only groups. The rows of {names} are periods or groups, and are shown.")
     else:
         added.notes.append("The site shows only groups of rows.")
     return added
@@ -75,9 +79,10 @@ def _load_tables(catalog: Catalog, added: AddedSource) -> list[LoadedTable]:
     for table_id in added.table_ids:
         inner = [each for each in known if each.startswith(f"{table_id}.") and each not in added.table_ids]
         ids += inner if len(inner) > 1 or (inner and table_id not in known) else [table_id]
+    ids = [each for each in ids if not _STAGING.search(each)] or ids
     if len(ids) > _MAX_TABLES_READ:
         added.notes.append(f"The dashboard draws on {_MAX_TABLES_READ} of the {len(ids):,} tables.")
-        ids = sorted(ids, key=lambda each: bool(_INTERMEDIATE.search(each)))[:_MAX_TABLES_READ]
+        ids = ids[:_MAX_TABLES_READ]
     tables, errors = [], {}
     for table_id in ids:
         try:
@@ -88,6 +93,12 @@ def _load_tables(catalog: Catalog, added: AddedSource) -> list[LoadedTable]:
         raise next(iter(errors.values()))
     added.notes += (f"{table_id} has no page. {error.message}" for table_id, error in errors.items())
     return tables
+
+
+def _lake_extras(catalog: Catalog, tables: Sequence[LoadedTable]) -> set[str]:
+    """Return the extras that these tables' lake formats need. They have the formats' names."""
+    sources = (catalog.source(table.id) for table in tables)
+    return set(LAKE_FORMATS) & {each.read_settings().format for each in sources if isinstance(each, FileSource)}
 
 
 def _unused_program_path(sites: Path, name: str) -> Path:

@@ -72,7 +72,12 @@ def test_months_as_columns_become_one_line(project, tmp_path):
 
 @pytest.mark.slow
 def test_the_world_bank_s_layout(project, tmp_path):
-    sizes = {"World": 9000, "High income": 5000, **{name: 100 - n for n, name in enumerate(COUNTRIES)}}
+    sizes = {
+        "World": 9000,
+        "High income": 5000,
+        "IDA total": 9500,
+        **{name: 100 - n for n, name in enumerate(COUNTRIES)},
+    }
     lines = ['"Data Source","World Development Indicators",', "", '"Last Updated Date","2024-06-28",', ""]
     lines.append('"Country Name","Country Code","Indicator Name","Indicator Code","2020","2021","2022","2023",')
     for name, size in sizes.items():
@@ -85,6 +90,7 @@ def test_the_world_bank_s_layout(project, tmp_path):
     assert (
         evaluate(project, program, '"{latest}: {First(now:value, where = :"Country Name" == "World")}"') == "2021: 9001"
     )
+    assert 'subtitle = "World, {latest}"' in program
     ranking = evaluate(project, program, re.search(r"Bar\((.*?), x =", program)[1])
     assert [row["Country Name"] for row in ranking] == COUNTRIES
     project.build()

@@ -24,7 +24,8 @@ def total_values(data: pa.Table, column: str, measure: Measure) -> list[str]:
     sums = data.select([column, measure.column]).rename_columns(["key", "value"]).group_by("key", use_threads=False)
     amounts = {row["key"]: float(row["value_sum"] or 0) for row in sums.aggregate([("value", "sum")]).to_pylist()}
     texts = [value for value in amounts if isinstance(value, str)]
-    totals = sorted(filter(vocabulary.is_total, texts), key=lambda value: -amounts[value])
+    # `World` is wider than `IDA total`, and `Total` than `Total goods`.
+    totals = sorted(filter(vocabulary.is_total, texts), key=len)
     if set(texts) == {"F", "M", "T"}:
         return ["T"]
     if people.holds_countries(texts):

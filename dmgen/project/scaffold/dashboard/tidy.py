@@ -105,14 +105,12 @@ def tidy(table: LoadedTable, queries: Queries) -> TidyTable:
     numbers = [each.name for each in fields if is_number(each.type) or pa.types.is_null(each.type)]
     if not _unpivot(result, numbers, number_texts):
         for name in number_texts:
-            result.derive(name, _to_number(name))
+            # The steps for dates expect a year or a month as a whole number.
+            is_part = name_words(name).rpartition(" ")[2] in ("year", "month", "day", "date")
+            is_part = is_part and not vocabulary.is_known_measure(name) and " per " not in name_words(name)
+            result.derive(name, f"Round({_to_number(name)})" if is_part else _to_number(name))
         _flatten(result, fields)
     result.take_sample(queries)
-    if whole := [name for name in number_texts if _holds_whole_numbers(result.sample, name)]:
-        for name in whole:
-            result.steps.remove(Step(f"Derive({column_reference(name)[1:]} = {_to_number(name)})", (name,)))
-            result.derive(name, f"Round({_to_number(name)})")
-        result.take_sample(queries)
     steps = len(result.steps)
     for name in result.sample.column_names:
         _convert_dates(result, name)
@@ -135,12 +133,6 @@ def _number_texts(table: TidyTable, queries: Queries) -> list[str]:
     counts = ", ".join(f"c{position} = Count(where = {condition})" for position, condition in enumerate(lost))
     [row] = queries.records(f"{table.definition()}\nrows |> Group({counts})")
     return [name for name, count in zip(names, row, strict=True) if not count]
-
-
-def _holds_whole_numbers(sample: pa.Table, name: str) -> bool:
-    """Return whether a column of floats is a year or a month, which other steps expect as a whole number."""
-    is_part = any(name in words for words in (vocabulary.YEAR, vocabulary.MONTH, vocabulary.DAY, vocabulary.TIME))
-    return is_part and name in sample.column_names and pc.all(pc.equal(pc.floor(sample[name]), sample[name])).as_py()
 
 
 def _to_number(name: str) -> str:

@@ -9,7 +9,6 @@ from pathlib import Path
 
 from dmgen.catalog.sources.discovery import (
     LOCAL_DISK,
-    data_files_in,
     find_files,
     format_of,
     is_table_folder,
@@ -53,9 +52,9 @@ def add_folder(root: Path, folder: Path, files: NewFiles) -> AddedSource:
     name = split_extension(folder.name)[0].lstrip("._~$") or "data"
     is_one_table = is_table_folder(folder, visible_entries(folder))
     if folder.parent == (root / "sources").resolve():
-        return AddedSource(name, [normalize_name(folder.name)], _extras(_table_paths(folder)))
+        return AddedSource(name, [normalize_name(folder.name)])
     if is_one_table and (table_id := _id_in_project(root, folder)):
-        return AddedSource(name, [table_id], _extras([folder]))
+        return AddedSource(name, [table_id])
     tables = [FolderTable(name, [folder])] if is_one_table else tables_in(folder, root.resolve())
     if not tables:
         known = ", ".join(f".{extension}" for extension in EXTENSIONS)
@@ -68,11 +67,7 @@ def add_folder(root: Path, folder: Path, files: NewFiles) -> AddedSource:
         _copy_table(table, service, files)
     files.written.append(service)
     ids = [normalize_name(f"{service.name}.{table.name}") for table in tables]
-    return AddedSource(name, ids, _extras(paths), notes=[_copy_note("all of the files")])
-
-
-def _table_paths(service: Path) -> list[Path]:
-    return [path for _, path in data_files_in(service)]
+    return AddedSource(name, ids, notes=[_copy_note("all of the files")])
 
 
 def _copy_note(what: str) -> str:
@@ -91,7 +86,8 @@ def _must_stay(paths: Sequence[Path]) -> bool:
     """Return whether the data is too large to copy, or would not be whole without the files around it."""
     # A database that is in use has its newest rows in a log beside it, and Iceberg's metadata has absolute paths.
     logs = (Path(f"{path}{suffix}") for path in paths for suffix in ("-wal", ".wal"))
-    if any(log.is_file() and log.stat().st_size for log in logs) or "iceberg" in _extras(paths):
+    is_iceberg = any(path.is_dir() and lake_format(LOCAL_DISK, path) == "iceberg" for path in paths)
+    if is_iceberg or any(log.is_file() and log.stat().st_size for log in logs):
         return True
     size = 0
     for file in (each for path in paths for each in (path.rglob("*") if path.is_dir() else [path])):
@@ -99,11 +95,6 @@ def _must_stay(paths: Sequence[Path]) -> bool:
         if (file.is_symlink() and not file.is_file()) or (size := size + file.stat().st_size) > MAX_COPIED_BYTES:
             return True
     return False
-
-
-def _extras(paths: Sequence[Path]) -> set[str]:
-    """Return the extras that read these tables. They have the names of the lake formats."""
-    return set(filter(None, (lake_format(LOCAL_DISK, path) for path in paths if path.is_dir())))
 
 
 def _copy_table(table: FolderTable, service: Path, files: NewFiles) -> None:
@@ -121,9 +112,8 @@ def _copy_table(table: FolderTable, service: Path, files: NewFiles) -> None:
 def _add_in_place(root: Path, name: str, tables: Sequence[FolderTable], files: NewFiles) -> AddedSource:
     service = new_service_folder(root, name)
     write_settings(service, {table.name: {"path": _pattern(table, service)} for table in tables}, files)
-    paths = [path for table in tables for path in table.paths]
-    added = AddedSource(name, [normalize_name(f"{service.name}.{table.name}") for table in tables], _extras(paths))
-    if not paths[0].resolve().is_relative_to(root.resolve()):
+    added = AddedSource(name, [normalize_name(f"{service.name}.{table.name}") for table in tables])
+    if not tables[0].paths[0].resolve().is_relative_to(root.resolve()):
         added.notes.append("The data was not copied, so a build on another machine needs it at the same path.")
     return added
 

@@ -23,7 +23,7 @@ from dmgen.project.scaffold.sources.service import (
 )
 
 _VARIABLE = re.compile(r"\$\{(\w+)\}")
-_FILE_URL = re.compile(r"(sqlite|duckdb):///([^?]+)")
+_FILE_URL = re.compile(r"(sqlite(?:\+pysqlite)?|duckdb):///([^?]+)")
 _HARMLESS_OPTIONS = "host|port|user|dbname|sslmode|charset|unix_socket|schema|warehouse|role|connect_timeout"
 # A URL that surely holds no secret, apart from those in variables. Any other goes into a variable as a whole.
 _PLAIN_DATABASE_URL = re.compile(
@@ -33,6 +33,11 @@ _PLAIN_DATABASE_URL = re.compile(
 _PLAIN_WEB_URL = re.compile(r"https?://[^@?#]*(?:[?&]\w+=\$\{\w+\})*")
 # The path of a URL whose parts are beyond doubt. In any other, what looks like a path may be a piece of a password.
 _PATH = re.compile(r"[\w+]+://(?:[^/?#@]*@)?[\w.-]*(?::\d{1,5})?/([^?#@;]*)(?:\?[^@]*)?")
+# What a store's client reads from the environment. The workflow passes on those that are set here.
+_STORE_VARIABLES = {
+    "s3": ("AWS_ACCESS_KEY_ID", "AWS_SECRET_ACCESS_KEY", "AWS_REGION", "AWS_ENDPOINT_URL"),
+    "az": ("AZURE_STORAGE_CONNECTION_STRING", "AZURE_STORAGE_ACCOUNT_NAME", "AZURE_STORAGE_ACCOUNT_KEY"),
+}
 # Tables that tools keep for themselves.
 _BOOKKEEPING = re.compile(r"^_|migrations?$|^alembic_version$|^flyway_|^databasechangelog|^spatial_ref_sys$")
 
@@ -61,6 +66,7 @@ def add_url(root: Path, given: str, files: NewFiles) -> AddedSource:
     write_settings(service, tables, files)
     added.table_ids = [f"{service.name}.{each}" for each in tables]
     added.variables = list(dict.fromkeys(_VARIABLE.findall(str(next(iter(tables.values()))))))
+    added.variables += [name for name in _STORE_VARIABLES.get(SCHEMES.get(scheme, ""), ()) if name in os.environ]
     return added
 
 
