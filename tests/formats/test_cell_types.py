@@ -209,3 +209,9 @@ def test_no_value_matches_two_patterns_and_the_shortcuts_agree():
         assert {expected[value] for value, shares in zip([first, *values], mask, strict=True) if shares} == {
             pattern_name
         }
+
+
+@pytest.mark.parametrize("zero", ["0000-00-00", "0000-00-00 00:00:00", "0000-00-00 00:00:00.000"])
+def test_a_zero_date_is_empty_after_a_time_with_a_fraction(sources, zero):
+    table = sources.read(f"k,at\na,2020-01-02 10:00:00.5\nb,{zero}\n")
+    assert columns(table)["at"] == [datetime(2020, 1, 2, 10, 0, 0, 500_000), None]

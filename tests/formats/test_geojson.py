@@ -43,6 +43,14 @@ def test_no_property_is_lost_to_a_member_of_its_name(sources):
     assert columns(table) == {"feature_id": ["a"], "id": [7], "lon_2": ["west"], "lon": [D("1.5")], "lat": [40]}
 
 
+@pytest.mark.parametrize(
+    ("kind", "expected"), [("Point", {"lon_2": [7, 8], "lon": [None, 1], "lat": [None, 2]}), (None, {"lon": [7, 8]})]
+)
+def test_a_property_has_one_column_in_all_features(sources, kind, expected):
+    content = collection(feature({"lon": 7}, kind=None), feature({"lon": 8}, (1, 2), kind))
+    assert columns(sources.read(content, extension="geojson")) == expected
+
+
 def test_metres_are_not_degrees(sources):
     table = sources.read(collection(feature({}, (530000, 180000))), extension="geojson")
     assert columns(table) == {"x": [530000], "y": [180000]}

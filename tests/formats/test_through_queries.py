@@ -123,12 +123,13 @@ def test_two_spellings_of_a_number_are_no_key(project, use):
         (VERSIONS, 'types = { version = "number" }', "CountDistinct(t:version)", 2),
         (VERSIONS, "", "Count(t |> Derive(v = Round(:version, 1)) |> Group(:v, n = Count()))", 2),
         ("v\n2.5\n2.50\n", "", "Sum(t:v)", 5),
+        ("UnitPrice\n2.5\n2.50\n", "", "CountDistinct(t:UnitPrice)", 1),
         ("v\n2.5\n2.50\n", "", "Count(t, where = :v != 0)", 2),
         ("v\n2.5\n2.60\n3\n3.0\n", "", "CountDistinct(t:v)", 3),
         ("v\n$2.5\n$2.50\n", "", "CountDistinct(t:v)", 1),
         ("unit price\n2.5\n2.50\n", "", "Count(Unique(t))", 1),
     ],
-    ids=range(8),
+    ids=range(9),
 )
 def test_numbers_that_are_meant_as_numbers_can_be_keys(project, content, settings, query, expected):
     project.write("sources/S/t.csv", content)

@@ -54,12 +54,14 @@ _AM_PM = r"(?P<am_pm>[AaPp])\.?[Mm]\.?"
 _ZONE = "(?P<zone>Z|UTC|GMT|(?:UTC|GMT)?[-+][0-9]{2}(?::?[0-9]{2})?)"
 _CLOCK = f"{_HOUR}:{_MINUTE}(?::{_SECOND}(?:[.,]{_FRACTION})?)?(?:[ \u202f]?{_AM_PM})?(?: ?{_ZONE})?"
 _TIME = f"(?:(?:T|:|,? +| at ){_CLOCK})?"
+# A broker writes the day on which an entry takes effect after the day on which it was booked.
+_AS_OF = "(?: as of [0-9]{2}/[0-9]{2}/[0-9]{4})?"
 
 # The formats that are recognised without a setting. In the two `either` formats, day and month may be swapped.
 DATE_PATTERNS = {
     "iso": f"{_YEAR}[-/]{_MONTH}[-/]{_DAY_OF_MONTH}{_TIME}",
     "year first": rf"{_RECENT_YEAR}[.年]{_MONTH}[.月]{_DAY_OF_MONTH}日?{_TIME}",
-    "either": f"{_DAY_OF_MONTH}/{_MONTH}/{_ANY_YEAR}{_TIME}",
+    "either": f"{_DAY_OF_MONTH}/{_MONTH}/{_ANY_YEAR}{_TIME}{_AS_OF}",
     "either with dashes": f"{_DAY_OF_MONTH}-{_MONTH}-{_YEAR}{_TIME}",
     "dots": rf"{_DAY_OF_MONTH}\. ?{_MONTH}\. ?{_RECENT_YEAR}{_TIME}",
     "day and name": rf"(?:{_WEEKDAY},? )?{_ORDINAL_DAY}\.?[-/ ]?{_MONTH_NAME}[-/, ]*{_ANY_YEAR}{_TIME}",

@@ -20,7 +20,8 @@ ColumnReader = Callable[[str], Iterable[pa.Array]]
 # A column with more distinct values than this, no two of them equal, holds measurements.
 _MAX_DISTINCT = 1_000_000
 _AMOUNT_NAME = re.compile(
-    r"(?i)(?:^|[\W_])(?:price|amount|cost|total|fee|tax|tip|fare|discount|balance|salary|rate|rating|score|weight)s?$"
+    r"(?:^|[\W_]|[a-z](?=[A-Z]))"
+    r"(?i:(?:price|amount|cost|total|fee|tax|tip|fare|discount|balance|salary|rate|rating|score|weight)s?)$"
 )
 
 

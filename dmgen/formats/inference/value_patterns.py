@@ -16,11 +16,13 @@ from dmgen.formats.inference.annotations import ANNOTATED_PATTERNS, NOT_AVAILABL
 from dmgen.formats.inference.dates import DATE_PATTERNS, SHORT_DATE
 from dmgen.formats.inference.numbers import LETTERED_CURRENCY, NUMBER_PATTERNS, PLAIN_NUMBER_PATTERNS
 
+# MySQL's date for "none".
+_ZERO_DATE = r"0000-00-00(?:[ T]00:00:00(?:\.0+)?)?"
 # Markers for a missing number or date. In a column of text they are ordinary text.
 NULL_MARKER = (
     r"(?i:na|n/a|n\.a\.|nan|-nan|null|none|nil|nat|<na>)|\\N|[-–—]|--|\.{1,3}|…|\*{3,}|[$£€] *-"
-    r"|#(?:N/A|DIV/0!|VALUE!|REF!|NAME\?|NUM!|NULL!)|0000-00-00(?: 00:00:00)?"
-    f"|{NOT_AVAILABLE}"
+    r"|#(?:N/A|DIV/0!|VALUE!|REF!|NAME\?|NUM!|NULL!)"
+    f"|{_ZERO_DATE}|{NOT_AVAILABLE}"
 )
 
 VALUE_PATTERNS = {
@@ -73,6 +75,8 @@ def match_first_pattern(values: pa.Array) -> tuple[str, Mask]:
     else:
         is_common = name in _QUICK_PATTERNS and _compiled(_QUICK_PATTERNS[name]).fullmatch(first)
         mask = matches(values, _QUICK_PATTERNS[name] if is_common else VALUE_PATTERNS[name])
+        if name == "iso" and not is_common:
+            mask = mask & ~matches(values, _ZERO_DATE)
     # Python and Arrow fold the case of a few letters differently.
     return (name, mask) if mask[0] else ("text", to_mask(pc.equal(values, values[0])))
 
