@@ -1,6 +1,7 @@
 """Synthetic files in the layouts that statistical offices, survey tools, brokers and web analytics export."""
 
 import random
+from datetime import date
 from decimal import Decimal as D
 
 import pytest
@@ -71,6 +72,7 @@ def test_a_genesis_table(sources, notes):
         (";Geschlecht;;\n;männlich;weiblich;Insgesamt\n;Anzahl;Anzahl;Anzahl", ["männlich", "weiblich", "Insgesamt"]),
         (";Stichtag;;\n;31.12.2018;31.12.2019;31.12.2020", [f"Stichtag 31.12.{2018 + n}" for n in range(3)]),
         (";2019;2019;2020\n;Männer;Frauen;Männer", ["2019 Männer", "2019 Frauen", "2020 Männer"]),
+        (";2019;;2020\n;November;Dezember;Januar", ["2019 November", "2019 Dezember", "2020 Januar"]),
         (";Ost;;West\n;2019;2020;2019", ["Ost 2019", "Ost 2020", "West 2019"]),
         (";Gäste;Gäste;Betten\n;Anzahl;Prozent;Anzahl", ["Gäste Anzahl", "Gäste Prozent", "Betten Anzahl"]),
         (";Ernte;Fläche;Ertrag\n;dt;ha;dt/ha", ["Ernte dt", "Fläche ha", "Ertrag dt/ha"]),
@@ -81,6 +83,22 @@ def test_genesis_headers(sources, header, names):
     table = sources.read(content + GENESIS_FOOTER.format(""))
     assert table.schema.names == ["column_1", *names]
     assert rows(table) == [("Nord", None, None, None), ("Süd", 4, 5, 9), ("Ost", 6, 7, 13)]
+
+
+@pytest.mark.parametrize(
+    ("title", "owner"), [("GENESIS-Tabelle: Temporär", "Amt"), ("Preise;;;", "Statistisches Bundesamt")]
+)
+def test_a_genesis_table_is_known_by_its_title_or_its_copyright(sources, title, owner):
+    content = f"{title}\nLand;;;\n;;Index;Rate\n1991;Januar;61,0;x\n;Februar;61,2;(0,3)\n_____\n(C)opyright {owner}\n"
+    assert rows(sources.read(content)) == [(1991, "Januar", 61, None), (1991, "Februar", D("61.2"), D("0.3"))]
+
+
+def test_sparse_rows_below_a_rule_or_a_blank_line_are_data(sources):
+    assert columns(sources.read("task,who,state\nA,Ann,done\n-----,,\nC,,\nD,,\n"))["task"] == ["A", "-----", "C", "D"]
+    tasks = "task,who,hours\nA,Ann,1\nB,Bob,2\n\n{},,\n" + "Idea,,\n" * 100
+    assert len(rows(sources.read(tasks.format("Call the bank about it")))) == 103
+    assert len(rows(sources.read(tasks.format("Notes:")))) == 2
+    assert len(rows(sources.read("k,a,b\nA,1,2\n_____,,\nrevised,,\n© Office,,\n"))) == 1
 
 
 def test_figures_below_a_rule_are_never_dropped(sources):
@@ -120,6 +138,11 @@ def test_ons_metadata_above_years_quarters_and_months(sources):
             "",
             ["Shop", "2023 Q1", "2023 Q2", "2024 Q1", "2024 Q2"],
         ),
+        (
+            "ID,Fan?,Streets,\n,Response,1,2\n101,Yes,High St,Mill Rd\n102,No,Elm St,\n",
+            "",
+            ["ID", "Fan? Response", "Streets 1", "Streets 2"],
+        ),
         ("Who,Where,\nname,town,land\na,b,c\nd,e,f\n", "header = [1, 2]", ["Who name", "Where town", "Where land"]),
         ("name,v,v\na,none,1\nb,2,3\n", "", ["name", "v", "v_2"]),
         ("name,note,\na,b,c\nd,e,f\n", "", ["name", "note", "column_3"]),
@@ -131,9 +154,30 @@ def test_a_header_of_two_rows(sources, content, settings, names):
     assert (table.schema.names, len(rows(table))) == (names, 2)
 
 
+def test_a_joined_header_is_reported(sources):
+    notes = sources.read("Shop,Sales,\n,Q1,Q2\na,1,2\nb,5,6\n").notes
+    assert notes == ("t.csv: lines 1 to 2 joined as the header",)
+
+
+@pytest.mark.parametrize(
+    ("content", "first"),
+    [
+        (",Math,Art\nAnn,absent,absent\nBob,71,64\nCy,80,75\n", ("Ann", "absent", "absent")),
+        (",name,mark\n,Ann,absent\n,Bob,71\n,Cy,80\n", ("Ann", "absent")),
+        (",units,stock\nAcme,2000,1950\nBeta,300,40\nCo,500,20\n", ("Acme", 2000, 1950)),
+        ("item,qty,qty\nAcme,2000,1950\nBeta,300,40\nCo,500,20\n", ("Acme", 2000, 1950)),
+        ("id,type,text\n,Response,hello\n2,Request,hi\n3,Request,yo\n", (None, "Response", "hello")),
+        ("id,type\n,Response\n2,Request\n3,Response\n", (None, "Response")),
+    ],
+)
+def test_an_odd_first_record_is_not_part_of_the_header(sources, content, first):
+    assert rows(sources.read(content))[0] == first
+
+
 @pytest.mark.parametrize(
     ("content", "expected"),
     [
+        ("\"n\",\"a, b\"\n1,'007'\n2,'008'\n", [(1, "'007'"), (2, "'008'")]),
         ("n,file,kind\n1,'a.wav','di'\n2,'b, c.wav','O'Neil'\n", [(1, "a.wav", "di"), (2, "b, c.wav", "O'Neil")]),
         ("1,'a.wav','di'\n2,'it''s',NULL\n", [(1, "a.wav", "di"), (2, "it's", "NULL")]),
         ("n,song\n1,'Tis\n2,'Heroes'\n3,Help\n", [(1, "'Tis"), (2, "'Heroes'"), (3, "Help")]),
@@ -150,6 +194,12 @@ def test_a_brokers_trailing_commas_and_total(sources):
         'Transactions Total,"","",$301.11\n'
     )
     assert columns(sources.read(content))["Amount"] == [D("2.11"), D(300), D(-1)]
+
+
+@pytest.mark.parametrize("settings", ["", 'date_format = "%m/%d/%Y"'])
+def test_a_brokers_date_is_the_day_of_booking(sources, settings):
+    table = sources.read("Date,Amount\n11/20/2020,$2\n09/16/2020 as of 09/15/2020,$1\n", settings)
+    assert columns(table)["Date"] == [date(2020, 11, 20), date(2020, 9, 16)]
 
 
 def test_a_payment_statement_with_balances_in_rows_of_their_own(sources):
@@ -192,6 +242,45 @@ def test_a_report_whose_totals_have_no_label(sources):
     )
     assert rows(sources.read(content)) == [("/a", 1200), ("/b", 30)]
     assert columns(sources.read(content, "table = 2"))["Pageviews"] == [700, 800]
+
+
+@pytest.mark.parametrize("header", ["# exported today\ncampaign,revenue", "# of campaign,revenue"])
+def test_elsewhere_a_last_row_with_no_label_is_data(sources, header):
+    assert columns(sources.read(f"{header}\nSpring,120\nSummer,80\n,5000\n"))["revenue"] == [120, 80, 5000]
+
+
+def test_an_exploration_with_its_totals_below_the_header(sources):
+    table = sources.read(f"{RULE}# Free form\n{RULE}\nCity,Sessions\n,100,Grand total\nOslo,60\nRome,30\n")
+    assert rows(table) == [("Oslo", 60), ("Rome", 30)]
+    assert "t.csv: the totals in line 6 left out" in table.notes
+
+
+def test_the_related_queries_of_google_trends_are_refused(sources):
+    content = "Category: All categories\n\nTOP\nkite,100\nred kite,20\n\nRISING\nbox kite,Breakout\n"
+    assert "the lists TOP and RISING" in sources.error(content)
+
+
+def test_a_second_table_with_years_for_names(sources):
+    content = "Region,2023,2024\nNorth,10,20\nSouth,30,40\n\nProduct,2023,2024\nSkis,15,25\n"
+    assert columns(sources.read(content))["2023"] == [10, 30]
+    assert rows(sources.read(content, "table = 2")) == [("Skis", 15, 25)]
+
+
+@pytest.mark.parametrize("names", ["Country,Users", "Country,Users,Visits", "Country,2021,2022"])
+def test_a_row_that_may_be_a_header_needs_a_setting(sources, names):
+    more = names.count(",") - 1
+    content = f"Page,Views{',Clicks' * more}\n/a,1{',1' * more}\n\n{names}\nDE,10{',1' * more}\n"
+    assert "line 4 may start a second table" in sources.error(content)
+    found = [rows(sources.read(content, each)) for each in ("table = 1", "table = 2", "footer = 0", "skip = [4]")]
+    assert [[row[0] for row in each] for each in found] == [["/a"], ["DE"], ["/a", "Country", "DE"], ["/a", "DE"]]
+
+
+def test_stray_words_after_a_blank_line_are_data(sources):
+    assert len(rows(sources.read("name,score,time\nAnn,1,2\n\nCy,DNF,DNS\nDi,5,6\n"))) == 3
+    assert columns(sources.read("Name,N\nAnn,1\n\nCy,ILL\nDi,5\n", 'null = ["ILL"]'))["N"] == [1, None, 5]
+    commented = "name,state,hours\nAnn,done,2\n\n# team B\nCy,open,TBD\nDi,done,6\n"
+    assert "skip = [4]" in sources.error(commented)
+    assert len(rows(sources.read(commented, "skip = [4]"))) == 3
 
 
 @pytest.mark.parametrize(

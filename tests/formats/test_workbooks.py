@@ -103,6 +103,32 @@ def test_a_merged_header_keeps_both_rows(sources, corner, figures):
     assert (list(found), found["Shop"]) == (["Shop", "2023 Q1", "2023 Q2", "2024 Q1", "2024 Q2", "Note"], ["x"] * 3)
 
 
+@pytest.mark.parametrize(
+    ("name", "second"),
+    [("Budget", None), ("Cost per month", None), ("Hours/week", None), ("Fiscal year", 2000), ("OrderID", 2000)],
+)
+def test_the_name_decides_whether_a_merged_number_is_a_label(sources, name, second):
+    save_merged(sources, [[name, "who"], [2000, "Ann"], [None, "Bob"], [500, "Cy"]], "A2:A3")
+    table = sources.load()
+    assert (columns(table)[name], len(table.notes)) == ([2000, second, 500], second is None)
+
+
+def test_numbers_in_a_merged_header(sources):
+    save_merged(sources, [["Shop", "Rating"], [None, 1, 2, 3], ["a", 10, 20, 30], ["b", 5, 6, 7]], "A1:A2", "B1:D1")
+    assert columns(sources.load()) == {
+        "Shop": ["a", "b"],
+        "Rating 1": [10, 5],
+        "Rating 2": [20, 6],
+        "Rating 3": [30, 7],
+    }
+
+
+@pytest.mark.parametrize("third", ["Rome", date(2020, 1, 1)])
+def test_one_merged_name_does_not_make_a_second_header_row(sources, third):
+    save_merged(sources, [["Name", None, "Joined"], *([name, "Lee", third] for name in ("Ann", "Bob", "Cy"))], "A1:B1")
+    assert columns(sources.load())["Name"] == ["Ann", "Bob", "Cy"]
+
+
 def test_merged_cells_of_an_opendocument_sheet(sources):
     def cell(text, span=""):
         return f'<table:table-cell office:value-type="string" {span}><text:p>{text}</text:p></table:table-cell>'
@@ -137,6 +163,24 @@ def test_formulas_with_no_saved_value(sources):
     message, is_unusable = table.ambiguities["twice"]
     assert is_unusable
     assert "row 3 has no saved value. Open the workbook in a spreadsheet program, recalculate it and save it" in message
+
+
+@pytest.mark.parametrize(
+    ("last", "note"),
+    [
+        ([["c", 3, None, "=B4*2"]], "1 formula with no saved value beside the table left out (the first is in row 4)"),
+        ([["c", 3], [None, "=SUM(B2:B4)"]], "the totals in row 5 left out"),
+    ],
+)
+def test_an_unsaved_formula_outside_the_table_is_left_out(sources, last, note):
+    save(sources, data=[["k", "n"], ["a", 1], ["b", 2], *last])
+    table = sources.load()
+    assert (columns(table)["n"], table.notes) == ([1, 2, 3], (f"t.xlsx: {note}",))
+
+
+def test_a_last_record_of_unsaved_formulas_is_not_a_total(sources):
+    save(sources, data=[["day", "n"], [1, 5], [2, 6], ["=A3+1", "=B3*2"]])
+    assert list(sources.load().ambiguities) == ["day", "n"]
 
 
 @pytest.mark.parametrize(("value", "is_saved"), [(b"<v>2</v>", True), (b"<v>0</v>", False)])

@@ -39,7 +39,7 @@ from dmgen.formats.tabular.csv_parser import (
     parse_rows,
 )
 from dmgen.formats.tabular.footer import is_outside_table
-from dmgen.formats.tabular.next_table import CONTEXT_ROWS, starts_next_table
+from dmgen.formats.tabular.next_table import CONTEXT_ROWS, next_table_evidence
 from dmgen.formats.tabular.rows import GridLayout, GridRow
 
 # This much of the end of the file is held back as `tail`, to look for footnotes and totals.
@@ -139,8 +139,15 @@ class CsvBody:
             return None
         for at in (np.setdiff1d(blank + 1, blank) if len(blank) else blank)[:_MAX_GAPS].tolist():
             before = self._parse(data, rows, max(0, at - CONTEXT_ROWS), at)
-            if starts_next_table(self._grid.header, before, self._parse(data, rows, at, at + CONTEXT_ROWS)):
+            after = [row for row in self._parse(data, rows, at, at + CONTEXT_ROWS) if row.number not in settings.skip]
+            evidence = next_table_evidence(self._grid.header, before, after, self._grid.is_analytics)
+            if evidence == "strong" or (evidence and settings.table):
                 return int(at)
+            # A word that is listed under `null` shows that its row is a record.
+            if evidence == "ambiguous" and set(settings.null).isdisjoint(after[0].filled):
+                choice = f"{self._grid.request.setting_hint('table = 1', 'table = 2')} to read one of them"
+                cause = f"{self._grid.location} {after[0].number} may start a second table."
+                raise DmError(cause, hint=f"{choice}, or `footer = 0` if the file is one table")
         return None
 
     def _rows_before_tail(self, data: bytes, rows: _RowIndex) -> int:

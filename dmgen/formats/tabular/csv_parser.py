@@ -29,6 +29,7 @@ _LINE_END = re.compile(r"\r\n?|\n")
 _DELIMITERS = "\t;,|"
 _SINGLE_QUOTED = re.compile(r"'[^'\r\n]*'(?:[\t;,|] ?'[^'\r\n]*')+[\r\n]")
 _SINGLE_QUOTED_CELL = re.compile(r"(?:^|(?<=[\t;,|])) ?'(?:[^']|'(?! *(?:[\t;,|]|$)))*+' *(?=[\t;,|]|$)")
+_DOUBLE_QUOTED_CELL = re.compile(r'(?:^|[\t;,|]) ?"')
 _SAMPLE_SIZE = 20_000
 # Excel takes the separator from such a first line.
 SEPARATOR_LINE = re.compile(r'(?i)"?sep=([ -~\t])"?[\t;,|]*(?:\r\n?|\n)')
@@ -117,13 +118,20 @@ def detect_dialect(head: str, settings: ReadSettings) -> CsvDialect:
 
 
 def _detect_quote(head: str) -> str:
-    """Return a single quote if that surrounds all the names in the header, or nearly all the text below it."""
+    """Return a single quote if that surrounds all the names in the header, or nearly all the text below it.
+
+    One cell in double quotes outweighs the text below the header.
+    """
     if _SINGLE_QUOTED.match(head):
         return "'"
     sample = head[:_SAMPLE_SIZE]
     quoted = unquoted = 0
-    for line in sample.splitlines()[1:HEAD_ROWS] if "'" in sample else ():
+    for at, line in enumerate(sample.splitlines()[:HEAD_ROWS] if "'" in sample else ()):
         rest, count = _SINGLE_QUOTED_CELL.subn("", line)
+        if _DOUBLE_QUOTED_CELL.search(rest):
+            return '"'
+        if not at:
+            continue
         # Decimal commas and grouped digits fall apart here, but their parts are still numbers.
         has_bare_text = '"' in rest or any(cell_kind(cell.strip()) == "word" for cell in re.split("[\t;,|]", rest))
         quoted, unquoted = quoted + bool(count and not has_bare_text), unquoted + has_bare_text

@@ -20,6 +20,7 @@ from dmgen.formats.tabular.rows import GridLayout, GridRow
 # The limit for footnotes that could as well be rows with many empty cells.
 _MAX_FOOTER_ROWS = 60
 _RULE = re.compile("_{5,}|-{5,}|={5,}")
+_COPYRIGHT = re.compile(r"(?i)©|\(c\)|copyright")
 _NOTE = re.compile(r"(?i)(?:(?:data )?sources?|notes?|fuente|quelle|fonte|bron)\s*:|```|©|\(\d+ rows?|[*†#]+ ")
 _TOTAL = re.compile(r"(?i)(?:(?:\w+ )?totals?|totale|totaal|sum|summe|(?:ins)?gesamt|gesamtsumme|合計|合计|итого):?")
 
@@ -29,10 +30,12 @@ def header_notes(header: TableHeader, grid: GridLayout, name: str) -> list[str]:
     unit, notes = _row_word(grid), []
     if header.title_count:
         notes.append(f"{name}: {pluralize(header.title_count, unit)} above the table left out")
-    if header.row and header.last_row > header.row.number + 1:
-        notes.append(f"{name}: the details in {unit}s {header.row.number + 1} to {header.last_row} left out")
-    elif header.row and header.last_row > header.row.number:
-        notes.append(f"{name}: the units in {unit} {header.last_row} left out")
+    if header.row and header.joined_from:
+        notes.append(f"{name}: {unit}s {header.joined_from} to {header.row.number} joined as the header")
+    if header.row and header.last_row > header.row.number:
+        first, last = header.row.number + 1, header.last_row
+        span = f"{unit}s {first} to {last}" if last > first else f"{unit} {last}"
+        notes.append(f"{name}: the {header.left_out} in {span} left out")
     if not header.row and grid.request.settings.header is None:
         notes.append(f"{name}: the first {unit} holds data, so the columns are column_1, column_2 and so on")
     return notes
@@ -45,13 +48,11 @@ def last_chunk(
     name: str,
     notes: list[str],
     *,
-    is_report: bool = False,
     uncalculated: Container[int] = (),
 ) -> Chunk:
     """Return the data among the last rows. `body` reads all the earlier rows again, if a total must be checked.
 
-    `is_report` is for a file that starts with comments, whose totals may have no label. `uncalculated` has the numbers
-    of the rows in which a formula has no saved value.
+    `uncalculated` has the numbers of the rows in which a formula has no saved value.
     """
     rows, below = _split_footer(tail, grid)
     unit = _row_word(grid)
@@ -66,7 +67,9 @@ def last_chunk(
         if is_labelled:
             is_total = last.number in uncalculated or _is_column_total(last, grid, others)
         else:
-            is_total = is_report and _is_unlabelled(rows) and _is_column_total(last, grid, others, at_least=True)
+            is_total = (
+                grid.is_analytics and _is_unlabelled(rows) and _is_column_total(last, grid, others, at_least=True)
+            )
         if is_total:
             rows.pop()
             notes.append(f"{name}: the totals in {unit} {last.number} left out")
@@ -80,23 +83,27 @@ def last_chunk(
 def _split_footer(tail: Sequence[GridRow], grid: GridLayout) -> tuple[list[GridRow], list[GridRow]]:
     """Split the last rows of a table into data and footnotes."""
     rows = [row for row in tail if row.filled and row.number not in grid.request.settings.skip]
-    end = len(rows)
+    end, width = len(rows), len(grid.names)
     if (declared := grid.request.settings.footer) is not None:
         end = max(0, end - declared)
         return rows[:end], rows[end:]
-    if (rule := _last_rule(rows, len(grid.names))) is not None:
+    if (rule := _last_rule(rows, width)) is not None:
         return rows[:rule], rows[rule:]
     start = end
-    while start and _may_be_note(rows[start - 1], len(grid.names)):
-        if end - start >= _MAX_FOOTER_ROWS and not is_outside_table(rows[start - 1], len(grid.names)):
+    while start and _may_be_note(rows[start - 1], width):
+        if end - start >= _MAX_FOOTER_ROWS and not is_outside_table(rows[start - 1], width):
             break
         start -= 1
     blank = {row.number for row in tail if not row.filled}
     body = rows[max(0, start - 8) : start]
     if 1 < end - start <= _MAX_FOOTER_ROWS and any(_is_scattered(row, body) for row in rows[start:]):
         return rows[:start], rows[start:]
-    end = next((at for at in range(start, end) if _starts_notes(rows[at], body, blank, len(grid.names))), end)
-    return rows[:end], rows[end:]
+    for at in range(start, end):
+        # So many rows of the table's width, with words where the data has words, are likelier sparse records.
+        is_sparse_data = end - at > _MAX_FOOTER_ROWS and len(rows[at].cells) == width and not _has_no_words(body, 0)
+        if (not is_sparse_data or _NOTE.match(rows[at].filled[0])) and _starts_notes(rows[at], body, blank, width):
+            return rows[:at], rows[at:]
+    return rows, []
 
 
 def is_outside_table(row: GridRow, width: int) -> bool:
@@ -105,13 +112,19 @@ def is_outside_table(row: GridRow, width: int) -> bool:
 
 
 def _last_rule(rows: Sequence[GridRow], width: int) -> int | None:
-    """Return the index of the highest line such as `_____` that has no figures below it."""
-    found = None
+    """Return the index of the highest line such as `_____` that has only footnotes below it.
+
+    Rows of the table's width may be sparse records, unless a copyright or a note is among them.
+    """
+    found, has_note, may_be_data = None, False, False
     for at in reversed(range(len(rows))):
         row = rows[at]
         if _RULE.fullmatch(row.filled[0]) and len(row.filled) == 1 < width:
-            found = at
-        elif len(row.cells) == width and len(row.filled) > 1:
+            found = at if has_note or not may_be_data else found
+            continue
+        has_note = has_note or bool(_NOTE.match(row.filled[0]) or _COPYRIGHT.match(row.filled[0]))
+        may_be_data = may_be_data or len(row.cells) == width
+        if len(row.cells) == width and len(row.filled) > 1:
             has_figures = any(cell_kind(cell) == "number" for cell in row.filled)
             if has_figures or 2 * len(row.filled) > width:
                 break

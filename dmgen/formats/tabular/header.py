@@ -20,7 +20,7 @@ from dmgen.settings.service import ReadSettings
 # The number of rows that are examined, and how many of the fullest serve as a sample of the data.
 HEAD_ROWS = 120
 _TYPICAL_ROWS = 8
-_YEAR = re.compile("(?:1[89]|20)[0-9]{2}")
+YEAR = re.compile("(?:1[89]|20)[0-9]{2}")
 _UNIT = re.compile(
     r"[(\[][^0-9]{1,12}[)\]]|[-%$£€#]|°?[CF]|[kcmµ]?[gms](?:/[sh]|[23²³])?|[kMG]?Wh?|h|min|hPa|ppm|EUR|USD|GBP"
     r"|[0-9]{4}\s?=\s?100|in\s\(?(?:%|1000)\)?|(?:Tsd|Mill|Mrd)\.\sEUR|Anzahl|Prozent"
@@ -45,6 +45,10 @@ class TableHeader(NamedTuple):
     last_row: int
     # The number of non-blank rows above the header.
     title_count: int = 0
+    # The number of the first row, if several were found to make up the header.
+    joined_from: int = 0
+    # What any rows between the header and the data hold.
+    left_out: str = "units"
 
 
 def header_depth(settings: ReadSettings) -> int:
@@ -70,7 +74,10 @@ def find_header(
         return _header_from_row(join_rows([row for row in rows if row.number in numbers], merges), rows, 0)
     if described := _described_series(rows):
         index, last = described
-        return _header_from_row(rows[index], rows, index)._replace(last_row=rows[last].number)
+        return _header_from_row(rows[index], rows, index)._replace(last_row=rows[last].number, left_out="details")
+    if (questions := _survey_questions(rows)) is not None:
+        header = _header_from_row(join_rows(rows[questions : questions + 2], merges), rows, questions)
+        return header._replace(joined_from=rows[questions].number)
     top = LeadingRows(rows, merges)
     index = top.header_index()
     if declared is None and top.is_data(index):
@@ -80,8 +87,23 @@ def find_header(
     has_units = (
         first < last and top.has_units(last) and not unnamed_count(join_rows(rows[first:last], merges), rows[last])
     )
-    header = _header_from_row(join_rows(rows[first : last + 1 - has_units], merges), rows, first)
-    return header._replace(last_row=rows[last].number)
+    joined = rows[first : last + 1 - has_units]
+    header = _header_from_row(join_rows(joined, merges), rows, first)
+    return header._replace(last_row=rows[last].number, joined_from=joined[0].number if len(joined) > 1 else 0)
+
+
+def _survey_questions(rows: Sequence[GridRow]) -> int | None:
+    """Return the index of a row of questions above a row of choices, which is how SurveyMonkey writes."""
+    index = next((at for at, row in enumerate(rows) if len(row.filled) > 1), len(rows))
+    if index + 2 >= len(rows):
+        return None
+    questions, choices, *records = rows[index:]
+    labelled = [at for at, cell in enumerate(choices.cells) if cell in _SURVEY_LABELS]
+    if not labelled or choices.cells[0] or choices.number > questions.number + 1:
+        return None
+    is_a_value = any(row.cell(at) in _SURVEY_LABELS for row in records for at in labelled)
+    is_needed = unnamed_count(questions, choices) or 2 * len(labelled) > len(choices.filled)
+    return index if is_needed and not is_a_value else None
 
 
 def _described_series(rows: Sequence[GridRow]) -> tuple[int, int] | None:
@@ -100,7 +122,7 @@ def _described_series(rows: Sequence[GridRow]) -> tuple[int, int] | None:
 
 
 def _starts_with_period(label: str) -> bool:
-    return bool(_YEAR.match(label)) or cell_kind(label) == "date"
+    return bool(YEAR.match(label)) or cell_kind(label) == "date"
 
 
 def _header_from_row(row: GridRow, rows: list[GridRow], title_count: int) -> TableHeader:
@@ -143,20 +165,30 @@ class LeadingRows:
     def _continues_header(self, first: int, index: int) -> bool:
         """Return whether a row holds further names, below a header that starts at `first`."""
         rows = self._rows
-        if index + 1 >= len(rows) or not self._are_adjacent_names(index - 1):
+        if index + 1 >= len(rows):
             return False
         above, row = join_rows(rows[first:index], self._merges), rows[index]
-        if not row.cells[0] and _SURVEY_LABELS.intersection(row.filled):
+        # A row's label does not count as a name for the columns below an empty corner.
+        corner = next(at for at, cell in enumerate(above.cells) if cell)
+        used = row._replace(cells=[None] * corner + [*row.cells[corner:]])
+        names_more = unnamed_count(above, used) > unnamed_count(join_rows(rows[first : index + 1], self._merges), used)
+        has_merged_groups = names_more and any(each.first_row == above.number and each.is_wide for each in self._merges)
+        if has_merged_groups and any(
+            each.first_row <= above.number < row.number <= each.last_row for each in self._merges
+        ):
             return True
-        unnamed = unnamed_count(above, row)
-        names_more = unnamed > unnamed_count(join_rows(rows[first : index + 1], self._merges), row)
-        if names_more and any(each.first_row == above.number and each.is_wide for each in self._merges):
+        if not self._are_adjacent_names(index - 1):
+            return False
+        # A record would have a label, which the header would name.
+        lacks_label = not (above.cells[0] and row.cells[0])
+        if has_merged_groups and lacks_label and not self.is_data(index):
             return True
         # `x` is a symbol for a missing figure, and years are names only if the rows below have none.
         typed_columns = self._typed_columns(index)
         cells = {at: cell for at in typed_columns if (cell := row.cell(at)) and cell not in ("x", "X", "/")}
-        is_data = self.is_data(index) or any(_YEAR.fullmatch(rows[index + 1].cell(at) or "") for at in cells)
-        has_names = sum(self._kind(cell) != "blank" for cell in cells.values()) > 1 and not is_data
+        is_data = self.is_data(index) or any(YEAR.fullmatch(rows[index + 1].cell(at) or "") for at in cells)
+        name_kinds = ("word", "number", "date") if lacks_label else ("word",)
+        has_names = sum(self._kind(cell) in name_kinds for cell in cells.values()) > 1 and not is_data
         if self.has_units(index):
             return names_more
         return (has_names and names_more) or (self.looks_like_header(index) and self._share_stub(index - 1))
@@ -167,6 +199,9 @@ class LeadingRows:
         if not self._are_adjacent_names(index) or not any(rows[index].cells[1:]):
             return False
         if index + 1 == last and self.looks_like_header(last) and self._share_stub(index):
+            return True
+        are_years = len(set(rows[index].filled)) > 1 and all(map(YEAR.fullmatch, rows[index].filled))
+        if are_years and not rows[index].cells[0] and not rows[last].cells[0]:
             return True
         below, joined = (join_rows(rows[start : last + 1], self._merges) for start in (index + 1, index))
         return unnamed_count(joined, joined) < unnamed_count(below, joined) and self._has_groups(index)
@@ -179,19 +214,19 @@ class LeadingRows:
         """Return whether this row and the next follow each other, and hold no figures but years and dates."""
         upper, lower = self._rows[index : index + 2]
         figures = (cell for cell in (*upper.filled, *lower.filled) if self._kind(cell) in ("number", "bool"))
-        return lower.number == upper.number + 1 and all(map(_YEAR.fullmatch, figures))
+        return lower.number == upper.number + 1 and all(map(YEAR.fullmatch, figures))
 
     def _share_stub(self, index: int) -> bool:
         """Return whether this row and the next leave the first column without a name, and fill the same others."""
         upper, lower = ([bool(cell) for cell in row.cells] for row in self._rows[index : index + 2])
-        return upper == lower and not upper[0]
+        return upper == lower and not upper[0] and any(row.cells[0] for row in self._sample_rows)
 
     def _starts_table(self, index: int) -> bool:
         """Return whether this row starts the table, rather than the row above it."""
         above, row = self._rows[index - 1], self._rows[index]
         if self.looks_like_header(index) or above.filled[0].startswith(("#", "```")):
             return True
-        all_names = all(self._kind(cell) == "word" or _YEAR.fullmatch(cell) for cell in row.filled)
+        all_names = all(self._kind(cell) == "word" or YEAR.fullmatch(cell) for cell in row.filled)
         if len(above.filled) == 1 and above.cells[0] and self._used_columns > 2:
             return not self.is_data(index)
         if self.looks_like_header(index - 1) and not all_names:
@@ -205,7 +240,7 @@ class LeadingRows:
         if not cells or self.looks_like_header(index) or len(cells) < sum(self._kind(c) != "word" for c in row.filled):
             return False
         below = [each.cell(at) or "" for each in self._rows[index + 1 :][:_TYPICAL_ROWS] for at in cells]
-        if all(map(_YEAR.fullmatch, cells.values())) and not all(map(_YEAR.fullmatch, filter(None, below))):
+        if all(map(YEAR.fullmatch, cells.values())) and not all(map(YEAR.fullmatch, filter(None, below))):
             return False
         run = [int(cell) for cell in cells.values() if cell.isascii() and cell.isdigit() and len(cell) < 5]
         counts_up = len(run) == len(cells) > 1 and run[0] < 2 and all(b == a + 1 for a, b in pairwise(run))
@@ -260,7 +295,7 @@ class LeadingRows:
     def looks_like_header(self, index: int) -> bool:
         """Return whether a row has a word above a typed column and, unless it is the first row, no value above any."""
         row, typed_columns = self._rows[index], self._typed_columns(index)
-        kinds = {self._kind(row.cell(at)) for at in typed_columns if not _YEAR.fullmatch(row.cell(at) or "")}
+        kinds = {self._kind(row.cell(at)) for at in typed_columns if not YEAR.fullmatch(row.cell(at) or "")}
         return kinds - {"blank"} == {"word"} if index else "word" in kinds
 
     def _typed_columns(self, index: int) -> dict[int, CellKind]:

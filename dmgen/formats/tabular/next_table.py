@@ -3,35 +3,74 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
-from itertools import dropwhile
+from itertools import dropwhile, pairwise
+from typing import Literal
 
 from dmgen.formats.inference.value_patterns import cell_kind
+from dmgen.formats.tabular.header import YEAR
 from dmgen.formats.tabular.rows import GridRow
 
 # How many rows on each side of a blank line are examined.
 CONTEXT_ROWS = 16
 
+# How well rows show that they start a table. With weak evidence they are likelier a record with stray words.
+Evidence = Literal["strong", "ambiguous", "weak"]
 
-def starts_next_table(header: GridRow | None, before: Sequence[GridRow], after: Sequence[GridRow]) -> bool:
-    """Return whether the rows after a blank line are a header of their own, with any titles, and its data."""
+
+def next_table_evidence(
+    header: GridRow | None, before: Sequence[GridRow], after: Sequence[GridRow], is_analytics: bool
+) -> Evidence | None:
+    """Return the evidence, if any, that the rows after a blank line are any titles, a header and its data."""
     rest = list(dropwhile(lambda row: row.is_comment or len(row.filled) < 2, after))
-    if not header or not rest or any(cell_kind(cell) != "word" for cell in rest[0].filled):
-        return False
+    if not header or not rest or not _are_names(rest[0], header, [*before, *rest[1:2]]):
+        return None
     names, titles = rest[0], [row for row in after if row.number < rest[0].number and row.filled]
     has_comments = any(row.is_comment for row in titles)
+    if has_comments and is_analytics:
+        return "strong"
     if names.filled == header.filled:
-        return has_comments
+        return "ambiguous" if has_comments else None
     if not all(row.is_comment or (row.cells[0] and cell_kind(row.cells[0]) == "word") for row in titles):
-        return False
+        return None
+    has_other_width = len(names.cells) != len(header.cells)
     if len(rest) == 1 or not rest[1].filled:
-        return has_comments
+        return None if not has_comments else "strong" if has_other_width else "weak"
     if not any(name and _is_value(rest[1].cell(at)) for at, name in enumerate(names.cells)):
+        return None
+    if has_other_width and (has_comments or len(names.cells) == len(rest[1].cells)):
+        return "strong"
+    # The names that would be stray values, if this row were a record.
+    strays = {name for at, name in enumerate(names.cells) if name and _has_only_values(before, at)}
+    if strays.intersection(header.filled):
+        return "strong"
+    if not strays:
+        return "weak" if has_comments else None
+    is_one_plain_word = len(strays) == 1 and min(strays).islower() and not titles
+    # As a record, a row of years would be added to the figures with no error.
+    if not any(map(YEAR.fullmatch, strays)) and (is_one_plain_word or _letter_cases(names) - _letter_cases(header)):
+        return "weak"
+    first_has_titles = header.number > 1
+    return "strong" if titles and (len(strays) > 1 or first_has_titles) else "ambiguous"
+
+
+def _are_names(row: GridRow, header: GridRow, around: Sequence[GridRow]) -> bool:
+    """Return whether a row has only words, apart from years that repeat the header's or are consecutive."""
+    figures = {at: cell for at, cell in enumerate(row.cells) if cell and cell_kind(cell) != "word"}
+    if not all(map(YEAR.fullmatch, figures.values())):
         return False
-    if has_comments or len(header.cells) != len(names.cells) == len(rest[1].cells):
+    if not figures or (len(figures) > 1 and all(cell == header.cell(at) for at, cell in figures.items())):
         return True
-    # A row with one stray word is likelier than a header, unless that word is also a name in the first header.
-    words = [name for at, name in enumerate(names.cells) if name and _has_only_values(before, at)]
-    return len(set(words)) > 1 or any(word in header.filled for word in words)
+    repeats = set(figures.values()) <= set(header.filled)
+    are_consecutive = len(figures) > 1 and all(abs(int(b) - int(a)) == 1 for a, b in pairwise(figures.values()))
+    records = (each for each in around if each.number > header.number)
+    return (repeats or are_consecutive) and not any(
+        YEAR.fullmatch(each.cell(at) or "") for each in records for at in figures
+    )
+
+
+def _letter_cases(row: GridRow) -> set[tuple[bool, bool]]:
+    """Return how a row's cells are written: whether each starts with a capital, and whether it has only capitals."""
+    return {(cell[0].isupper(), cell.isupper()) for cell in row.filled}
 
 
 def _is_value(cell: str | None) -> bool:

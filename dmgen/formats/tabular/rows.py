@@ -61,6 +61,8 @@ class GridLayout(NamedTuple):
     delimiter: str = ","
     publisher: Publisher | None = None
     source_types: Mapping[FieldPath, SourceType] = {}
+    # Whether the file starts with the banner of Google Analytics, whose totals have no label.
+    is_analytics: bool = False
 
     def chunk_from_rows(self, rows: Sequence[GridRow]) -> Chunk:
         """Turn rows into a chunk, leaving out blank rows, skipped rows and repeats of the header."""

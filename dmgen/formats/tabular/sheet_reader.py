@@ -21,7 +21,7 @@ from dmgen.formats.tabular.footer import header_notes, last_chunk
 from dmgen.formats.tabular.header import TableHeader, find_header, header_depth
 from dmgen.formats.tabular.merged_cells import with_merged_labels
 from dmgen.formats.tabular.rows import GridLayout, GridRow, MergedRange
-from dmgen.formats.tabular.sheet_xml import sheet_details
+from dmgen.formats.tabular.sheet_xml import SheetDetails, sheet_details
 from dmgen.formats.tabular.workbook import open_workbook, sheet_names
 
 _CELLS_PER_CHUNK = 500_000
@@ -78,9 +78,10 @@ def read_sheet(source: InputFile, request: ReadRequest, notes: list[str]) -> Ite
     tail_start = max(header.last_row, max(last_record, last - _MAX_NOTE_ROWS) - held_back)
     # A merged duration is an amount.
     labels = [each for each in merges if each.first_row > header.last_row and each.first_column not in duration_columns]
+    amounts: set[str] = set()
 
     def rows() -> Iterator[GridRow]:
-        return with_merged_labels(cells(header.last_row), labels, header.names) if labels else cells(header.last_row)
+        return with_merged_labels(cells(header.last_row), labels, header, amounts) if labels else cells(header.last_row)
 
     def body(all_rows: Iterator[GridRow]) -> Iterator[ChunkJob]:
         remaining = islice(all_rows, tail_start - header.last_row)
@@ -91,26 +92,43 @@ def read_sheet(source: InputFile, request: ReadRequest, notes: list[str]) -> Ite
 
     yield from body(unread := rows())
     tail = list(islice(unread, last - tail_start))
-    unsaved = [(row + 1, column - left) for row, column in details.unsaved_formulas]
-    uncalculated = {number for number, _ in unsaved}
+    for column in sorted(amounts):
+        notes.append(f"{source.name}: each merged number in the column {column} read once, in its first row")
+    totals = _rows_of_aggregates(details, tail, tail_start, left)
+    notes += [f"{source.name}: the totals in row {number} left out" for number in sorted(totals)]
+    tail = [row for row in tail if row.number not in totals]
+    unsaved = [(row + 1, column - left) for row, column in details.unsaved_formulas if row + 1 not in totals]
+    uncalculated = {number for number, at in unsaved if 0 <= at < len(grid.names)}
     chunk = last_chunk(
         tail, grid, lambda: (job() for job in body(rows())), source.name, notes, uncalculated=uncalculated
     )
     left_out = {row.number for row in tail if row.filled}.difference(chunk.row_numbers.tolist())
+    if beside := [number for number, at in unsaved if not 0 <= at < len(grid.names)]:
+        count = f"{pluralize(len(beside), 'formula')} with no saved value"
+        notes.append(f"{source.name}: {count} beside the table left out (the first is in row {beside[0]})")
     formulas = _unsaved_by_column([each for each in unsaved if each[0] not in left_out], header, grid)
     yield partial(chunk._replace, unsaved_formulas=formulas)
 
 
+def _rows_of_aggregates(details: SheetDetails, tail: list[GridRow], tail_start: int, left: int) -> set[int]:
+    """Return the numbers of the last rows that hold nothing but formulas such as `SUM(B2:B9)` with no saved value."""
+    if not details.aggregates:
+        return set()
+    values = {(row.number - 1, at + left) for row in tail for at, cell in enumerate(row.cells) if cell}
+    other_rows = {row for row, _ in values.union(details.unsaved_formulas) - details.aggregates}
+    return {row + 1 for row, _ in details.aggregates if row >= tail_start and row not in other_rows}
+
+
 def _unsaved_by_column(cells: list[tuple[int, int]], header: TableHeader, grid: GridLayout) -> dict[str, str]:
-    """Return where each column's first formula with no saved value is. Raise if one has no column to go with."""
+    """Return where each column's first formula with no saved value is. Raise if one is the name of a column."""
     found: dict[str, str] = {}
     for number, at in cells:
-        is_name = header.row is not None and number == header.row.number
-        if number in grid.request.settings.skip or (number <= header.last_row and not is_name):
+        if number in grid.request.settings.skip or not 0 <= at < len(grid.names):
             continue
-        if is_name or not 0 <= at < len(grid.names):
+        if header.row and number == header.row.number:
             raise _unsaved_formula_error(f"{grid.location} {number}")
-        found.setdefault(grid.names[at], f"{grid.location} {number}")
+        if number > header.last_row:
+            found.setdefault(grid.names[at], f"{grid.location} {number}")
     return found
 
 

@@ -18,9 +18,13 @@ Position = tuple[int, int]
 
 _BLOCK_SIZE = 4 << 20
 _ODS = "{urn:oasis:names:tc:opendocument:xmlns:table:1.0}"
-# A cell with a formula: its column, its row, its other attributes, and its value if it has one.
+# A cell with a formula: its column, its row, its other attributes, its formula, and its value if it has one.
 _FORMULA_CELL = re.compile(
-    rb'<c r="([A-Z]+)([0-9]+)"([^<>]*)>\s*<f\b[^<>]*(?:/>|>[^<]*</f>)\s*(?:<v[^<>/]*>([^<]*)</v>)?(<is>)?'
+    rb'<c r="([A-Z]+)([0-9]+)"([^<>]*)>\s*<f\b[^<>]*(?:/>|>([^<]*)</f>)\s*(?:<v[^<>/]*>([^<]*)</v>)?(<is>)?'
+)
+# A formula that sums up a range within one column.
+_AGGREGATE = re.compile(
+    rb"(?i)=?(?:SUM|SUBTOTAL|AVERAGE|MEDIAN|MIN|MAX|COUNTA?)\((?:\d+, ?)?\$?([A-Z]+)\$?\d+:\$?\1\$?\d+\)"
 )
 
 
@@ -30,6 +34,8 @@ class SheetDetails(NamedTuple):
     unsaved_formulas: tuple[Position, ...] = ()
     # The first and last cell of each range. None leaves them to calamine, which parses the sheet again for them.
     merged_ranges: list[tuple[Position, Position]] | None = None
+    # The formulas such as `SUM(B2:B9)`, among those with no saved value.
+    aggregates: frozenset[Position] = frozenset()
 
 
 def sheet_details(source: InputFile, name: str) -> SheetDetails:
@@ -66,17 +72,19 @@ def _scan_xlsx(archive: ZipFile, name: str) -> SheetDetails:
         return SheetDetails()
     # XlsxWriter saves 0 for every formula, and asks the program that opens the file to calculate them.
     only_zeros = any(each.get("fullCalcOnLoad") in ("1", "true") for each in book.iterfind("{*}calcPr"))
-    unsaved, zeros, has_merges = [], [], False
+    unsaved, zeros, has_merges = {}, {}, False
     with archive.open(part) as sheet:
         for block in _blocks(sheet):
             has_merges = has_merges or b"mergeCell" in block
             has_formulas = b"</f>" in block or b"<f " in block
-            for column, row, attributes, value, inline in _FORMULA_CELL.findall(block) if has_formulas else ():
+            for column, row, attributes, formula, value, inline in _FORMULA_CELL.findall(block) if has_formulas else ():
                 if not (value or inline or b't="str"' in attributes):
-                    unsaved.append(_position(column, row))
+                    unsaved[_position(column, row)] = formula
                 elif only_zeros := only_zeros and value == b"0":
-                    zeros.append(_position(column, row))
-    return SheetDetails((*unsaved, *(zeros if only_zeros else ())), None if has_merges else [])
+                    zeros[_position(column, row)] = formula
+    unsaved |= zeros if only_zeros else {}
+    aggregates = frozenset(position for position, formula in unsaved.items() if _AGGREGATE.fullmatch(formula))
+    return SheetDetails(tuple(unsaved), None if has_merges else [], aggregates)
 
 
 def _blocks(xml: IO[bytes]) -> Iterator[bytes]:
