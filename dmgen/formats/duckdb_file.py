@@ -53,7 +53,7 @@ def read_duckdb(inputs: list[InputFile], request: ReadRequest) -> ParsedTable:
             raise DmError(f"{inputs[0].display_path} has {len(tables)} tables.", hint=request.setting_hint("table"))
         if name not in tables:
             raise DmError(f"{inputs[0].display_path} has no table `{name}`.", hint=suggest(name, tables, "tables"))
-        query = f"SELECT * FROM {'.'.join(map(quote_identifier, tables[name]))}"
+        query = f"SELECT * FROM {duckdb_table_sql(database, *tables[name])}"
         return store_database_rows(duckdb_batches(database, query), request)
 
 
@@ -67,6 +67,12 @@ def duckdb_tables(database: duckdb.DuckDBPyConnection) -> list[tuple[str, str]]:
     return sorted(database.execute(_TABLES_QUERY).fetchall(), key=lambda table: (table[0] != "main", table))
 
 
+def duckdb_table_sql(database: duckdb.DuckDBPyConnection, schema: str, table: str) -> str:
+    """Return a table's name with its catalog, without which a schema that is named like the file is ambiguous."""
+    [(catalog,)] = database.execute("SELECT current_database()").fetchall()
+    return ".".join(map(quote_identifier, (catalog, schema, table)))
+
+
 def open_duckdb(
     path: Path, name: str, zone: str, store: CacheStore, readable: Sequence[Path] = (), *, writes: bool = False
 ) -> duckdb.DuckDBPyConnection:
@@ -78,7 +84,7 @@ def open_duckdb(
     statements = [
         f"SET temp_directory = {quote_string(spill_folder(store.directory))}",
         f"SET TimeZone = {quote_string(zone)}; SET Calendar = 'gregorian'",
-        f"ATTACH {quote_string(str(path))} AS {catalog} (TYPE duckdb, READ_ONLY {not writes}); USE {catalog}",
+        f"ATTACH {quote_string(str(path))} AS {catalog} (TYPE duckdb, READ_ONLY {not writes}); USE {catalog}.main",
         f"SET allowed_paths = {allowed}; SET allowed_directories = {allowed}",
         "SET enable_external_access = false",
     ]

@@ -8,7 +8,6 @@ from typing import Any
 from urllib.parse import parse_qsl, unquote, urlsplit
 
 import pyarrow as pa
-import pyarrow.compute as pc
 import pymysql
 from pymysql.constants import ER, FIELD_TYPE, FLAG
 
@@ -29,6 +28,7 @@ _BATCH_ROWS = 10_000
 _BINARY_CHARSET = 63
 _TEXT_PARAMETERS = ("unix_socket", "ssl_ca", "ssl_cert", "ssl_key", "ssl_key_password")
 _FLAG_PARAMETERS = ("ssl_disabled", "ssl_verify_cert", "ssl_verify_identity")
+_OVERRIDDEN_PARAMETERS = ("charset", "connect_timeout", "read_timeout", "write_timeout")
 _SSL_MODES: dict[str, dict[str, Any]] = {
     "disabled": {"ssl_disabled": True},
     "preferred": {},
@@ -152,7 +152,7 @@ def _connect_arguments(url: str) -> dict[str, Any]:
             arguments[name] = value.lower() not in ("0", "false", "no", "off")
         elif name == "ssl_mode" and value.lower() in _SSL_MODES:
             arguments |= _SSL_MODES[value.lower()]
-        elif name != "charset":
+        elif name not in _OVERRIDDEN_PARAMETERS:
             # Ignoring it could leave a connection unencrypted that was meant to be encrypted.
             known = ", ".join(("ssl_mode", *_TEXT_PARAMETERS, *_FLAG_PARAMETERS))
             raise DmError("its URL has a parameter or a value that is not known", hint=f"the parameters are {known}")
@@ -190,6 +190,9 @@ def _array(values: Sequence[bytes | None], column: Any, field: pa.Field) -> pa.A
     if pa.types.is_temporal(field.type):
         # A date with a zero month or day, such as 0000-00-00, stands for none.
         strings = null_where(strings, matches(strings, r"\d{4}-(?:00-\d\d|\d\d-00).*"))
-    if column.type_code == FIELD_TYPE.TIMESTAMP:
-        return strings.cast(pa.timestamp("us")).cast(field.type)
-    return pc.cast(strings, field.type)
+    try:
+        return (strings.cast(pa.timestamp("us")) if column.type_code == FIELD_TYPE.TIMESTAMP else strings).cast(
+            field.type
+        )
+    except pa.ArrowInvalid as error:
+        raise DmError(f"its column `{column.name}` has a value that is not valid ({error})") from None

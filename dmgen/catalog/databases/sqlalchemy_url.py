@@ -5,7 +5,7 @@ from __future__ import annotations
 import json
 from collections.abc import Sequence
 from contextlib import ExitStack, suppress
-from datetime import date, datetime, timedelta
+from datetime import UTC, date, datetime, timedelta
 from decimal import Decimal
 from typing import Any
 
@@ -17,6 +17,8 @@ from dmgen.errors import DmError
 from dmgen.formats.database_rows import empty_batch, inferred_field
 
 _BATCH_ROWS = 10_000
+# The code of the type TIMESTAMP in MySQL's protocol.
+_MYSQL_TIMESTAMP = 7
 # The dialects that are built on these know how to refuse writes.
 _READ_ONLY_STATEMENTS = {
     "mysql": "SET SESSION TRANSACTION READ ONLY",
@@ -72,7 +74,7 @@ class SqlAlchemyConnection(Connection):
             self._connection = opened.enter_context(engine.connect())
             self._dialect, self._inspector = engine.dialect, sa.inspect(self._connection)
             self.default_schema = self._inspector.default_schema_name
-            self._make_read_only()
+            self._prepare_session()
             self._opened = opened.pop_all()
 
     def close(self) -> None:
@@ -122,25 +124,39 @@ class SqlAlchemyConnection(Connection):
         require_only_reads(query)
         options = {"stream_results": True, "max_row_buffer": _BATCH_ROWS, "no_parameters": True}
         with self._connection.exec_driver_sql(query, execution_options=options) as result:
-            names = list(result.keys())
+            names, in_utc = list(result.keys()), self._utc_positions(result)
             kinds = ["unknown"] * len(names)
             yield empty_batch(pa.schema(map(_field, names, kinds)))
             for rows in result.partitions(_BATCH_ROWS):
                 columns = list(zip(*rows, strict=True))
+                for position in in_utc:
+                    times = columns[position]
+                    columns[position] = tuple(t.replace(tzinfo=UTC) if isinstance(t, datetime) else None for t in times)
                 kinds = list(map(_kind_of_values, names, columns, kinds))
                 schema = pa.schema(map(_field, names, kinds))
                 yield pa.RecordBatch.from_arrays(list(map(_array, columns, kinds)), schema=schema)
 
-    def _make_read_only(self) -> None:
+    def _prepare_session(self) -> None:
         families = (each.__module__.split(".")[:3] for each in type(self._dialect).__mro__)
         family = next((module[2] for module in families if module[:2] == ["sqlalchemy", "dialects"]), "")
-        if statement := _READ_ONLY_STATEMENTS.get(family):
+        self._has_mysql_timestamps = family == "mysql" and self._try("SET time_zone = '+00:00'")
+        if family in _READ_ONLY_STATEMENTS:
+            self._try(_READ_ONLY_STATEMENTS[family])
+
+    def _try(self, statement: str) -> bool:
+        """Start a new transaction with a statement, which a server that shares only the protocol may reject."""
+        self._connection.rollback()
+        try:
+            self._connection.exec_driver_sql(statement)
+        except sa.exc.DBAPIError:
             self._connection.rollback()
-            try:
-                self._connection.exec_driver_sql(statement)
-            except sa.exc.DBAPIError:
-                # Some servers share only the protocol.
-                self._connection.rollback()
+            return False
+        return True
+
+    def _utc_positions(self, result: sa.CursorResult[Any]) -> list[int]:
+        """Return the positions of the columns whose times are in UTC, though their values do not say so."""
+        described = result.cursor.description if self._has_mysql_timestamps else ()
+        return [position for position, column in enumerate(described) if column[1] == _MYSQL_TIMESTAMP]
 
 
 def _create_engine(url: str) -> sa.Engine:

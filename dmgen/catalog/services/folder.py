@@ -39,7 +39,7 @@ class FolderService(ServiceProvider):
         by_id: dict[str, Source] = {}
         for outer in self._top_level_sources():
             if table_id is None or f"{table_id}.".startswith(f"{outer.id}.") or isinstance(outer, BrokenSource):
-                for source in self._tables_of(outer):
+                for source in self._cache.get(("tables of", id(outer)), partial(self._tables_of, outer)):
                     by_id[source.id] = self._duplicate(by_id[source.id], source) if source.id in by_id else source
         return (self._uploads.sources(table_id) if self._uploads else {}) | by_id
 

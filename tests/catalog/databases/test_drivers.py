@@ -36,10 +36,7 @@ def test_values_survive_exactly(sources, database, declare, settings):
     """)
     declare(settings)
     table = sources.load()
-    # Through SQLAlchemy, MySQL's TIMESTAMP is the server's local time.
-    moment = (
-        datetime(2024, 10, 27, 9, 30, 0, 1) if "othermy" in database.url else datetime(2024, 10, 27, 0, 30, 0, 1, UTC)
-    )
+    moment = datetime(2024, 10, 27, 0, 30, 0, 1, UTC)
     data = r"\x00ff41" if database.url.startswith("postgresql") else b"\0\xffA"
     price, wall = D("1234567890123456789012345678.0123456789"), datetime(2024, 3, 31, 2, 30, 0, 500_000)
     assert rows(table) == [
@@ -49,6 +46,13 @@ def test_values_survive_exactly(sources, database, declare, settings):
     ]
     assert not table.ambiguities
     assert not [secret for secret in (PASSWORD, TOKEN) if secret in f"{table!r} {sources.cached_bytes()}"]
+
+
+def test_a_float_of_32_bits_keeps_the_digits_that_were_written(project, database):
+    database.execute("CREATE TABLE t (id int, price float4); INSERT INTO t VALUES (1, 19.99)")
+    project.write("sources/S/service.toml", f'[tables.t]\ndatabase = "{database.url}"\ntable = "t"')
+    assert project.query('Table("S.t"):price') == [{"price": 19.99}]
+    assert project.query('Table("S.t")') == [{"id": 1, "price": 19.99}]
 
 
 def test_a_table_with_no_rows_keeps_its_columns(sources, database, declare):

@@ -95,12 +95,20 @@ def test_a_view_reads_only_the_files_that_are_declared(sources):
     assert rows(sources.load("m.many")) == rows(sources.load("m.one")) == [(2,)]
 
 
-def test_a_relative_path_in_a_view_starts_at_the_file(sources, monkeypatch):
-    sources.write("_raw/a.csv", "n\n1\n")
+def test_a_schema_that_is_named_like_the_file(sources):
+    execute(sources.root / "dev.duckdb", MART).rename(sources.path("staging.duckdb"))
+    assert rows(sources.load("staging.staging.orders")) == [(7,)]
+    assert len(rows(sources.load("staging.orders"))) == 2
+
+
+@pytest.mark.parametrize("in_dbt_project", [False, True])
+def test_a_relative_path_in_a_view_starts_at_its_project(sources, monkeypatch, in_dbt_project):
+    base = sources.write("_dbt/dbt_project.yml", "").parent if in_dbt_project else sources.folder
+    sources.write(base / "_raw/a.csv", "n\n1\n")
     with monkeypatch.context() as patch:
-        patch.chdir(sources.folder)
+        patch.chdir(base)
         execute(sources.path("m.duckdb"), "CREATE VIEW v AS FROM '_raw/a.csv'")
-    sources.declare('reads = ["_raw"]', table="m")
+    sources.declare(f'reads = ["{base}/_raw"]', table="m")
     assert rows(sources.load("m.v")) == [(1,)]
 
 
