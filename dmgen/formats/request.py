@@ -60,7 +60,7 @@ class NoColumnsError(DmError):
 
 
 class Progress:
-    """Reports the progress of a load once a second, so a short load reports nothing."""
+    """Reports the progress of a load once a second, so a short or small load reports nothing."""
 
     def __init__(self, report: Callable[[str], None] | None, label: str, size: int = 0) -> None:
         self._report = report
@@ -74,7 +74,8 @@ class Progress:
 
     def advance(self, size: int) -> None:
         self._done += size
-        if self._report and time.monotonic() >= self._next_report:
+        has_figure = self._size or self._done >= 1e6
+        if self._report and has_figure and time.monotonic() >= self._next_report:
             self._next_report = time.monotonic() + _PROGRESS_INTERVAL
             share = f"{min(100, 100 * self._done // self._size)}%" if self._size else f"{self._done / 1e6:,.0f} MB"
             self._report(f"{self._label}: {share}")

@@ -243,7 +243,7 @@ class FileSource(InputSource):
         listed: dict[object, _ListedFile] = {}
         for pattern in self._path_patterns():
             if not (matches := find_matches(pattern, self.settings.format)):
-                raise no_match_error(self, pattern.template)
+                raise self._no_match_error(pattern)
             for path, table in matches:
                 if not table and self.settings.format in LAKE_FORMATS:
                     message = f"{pattern.display_path(path)} is not in a table of the format `{self.settings.format}`."
@@ -254,6 +254,15 @@ class FileSource(InputSource):
                 partition = partition_values(path / "file" if table else path, pattern.base)
                 listed[identity] = _ListedFile(path, pattern.display_path(path), partition, inode, pattern, table)
         return list(listed.values())
+
+    def _no_match_error(self, pattern: PathPattern) -> DmError:
+        if not self.settings.format and pattern.find_files(any_name=True):
+            hint = f"set `format` under {self.settings_location} to one of {', '.join(FORMATS)}"
+            return DmError(f"{self.id} cannot be read: no name in `{pattern.template}` shows a format.", hint=hint)
+        if pattern.lacks_bucket():
+            hint = f"check its name in `path` under {self.settings_location}, and the store's account and endpoint"
+            return DmError(f"{self.id} cannot be read: the bucket of `{pattern.template}` does not exist.", hint=hint)
+        return no_match_error(self, pattern.template)
 
     def _as_inputs(self, listed: list[_ListedFile]) -> list[InputFile]:
         inputs = []

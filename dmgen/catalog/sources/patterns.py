@@ -48,6 +48,10 @@ class PathPattern(ABC):
     def display_path(self, path: Path) -> str:
         """Return the name of a match for messages, which holds no secret."""
 
+    def lacks_bucket(self) -> bool:
+        """Return whether its store says that there is no such bucket."""
+        return False
+
     def forget(self) -> None:  # noqa: B027
         """Drop any listing that it holds, because a file in it is gone."""
 

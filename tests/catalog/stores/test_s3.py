@@ -220,7 +220,7 @@ def test_offline_and_max_age(sources, bucket):
 
 
 def test_paths_that_lead_nowhere(sources, bucket):
-    for path in (f"{bucket.url}/none/*.csv", f"{bucket.url}/none.csv", f"{bucket.url}x/a"):
+    for path in (f"{bucket.url}/none/*.csv", f"{bucket.url}/none.csv"):
         sources.declare(f'path = "{path}"')
         assert "nothing matches" in sources.error()
     sources.declare('path = "s3://key:hunter2@bucket"')
@@ -263,6 +263,30 @@ def test_an_iceberg_table(sources, bucket, tmp_path, path):
     table.add_files([str(tmp_path / "local.parquet")])
     bucket.upload(tmp_path / "lake", "db/t")
     assert "another kind of storage" in sources.error()
+
+
+@pytest.mark.parametrize(
+    ("key", "path", "expected"),
+    [
+        ("t/20250101_bucket-00000", "{}/t/", "set `format`"),
+        ("t//a.csv", "{}/t", "two slashes"),
+        ("t/x//a.csv", "{}/t", "two slashes"),
+        ("t/a.csv", "{}-missing/t/*.csv", "does not exist"),
+        ("t/a.csv", "{}/other/*.csv", "nothing matches"),
+    ],
+)
+def test_a_path_that_gives_no_table_names_the_cause(sources, bucket, key, path, expected):
+    bucket.put(key, "n\n1\n")
+    sources.declare(f'path = "{path.format(bucket.url)}"')
+    with pytest.raises(DmError) as raised:
+        sources.load()
+    assert expected in str(raised.value)
+
+
+def test_init_from_a_folder_of_mixed_formats(project, bucket):
+    bucket.put("x/a.csv", "n\n1\n")
+    bucket.put("x/b.json", '[{"n": 1}]')
+    assert "give --from one object, or a pattern" in project.error("init", "--from", f"{bucket.url}/x/")
 
 
 def test_a_fetcher(project, bucket):

@@ -19,7 +19,7 @@ from dmgen.catalog.access.secrets import mask_text
 from dmgen.catalog.source import Source, UnavailableError
 from dmgen.catalog.sources.stores.address import Store
 from dmgen.catalog.sources.stores.filesystems import CREDENTIALS_HINTS, credentials, open_filesystem
-from dmgen.catalog.sources.stores.objects import Listing, ObjectDeniedError, Stamp
+from dmgen.catalog.sources.stores.objects import Listing, ObjectDeniedError, Stamp, double_slash_error
 from dmgen.errors import DmError
 from dmgen.formats.request import Progress
 from dmgen.threads import TaskThread, start_threads
@@ -36,6 +36,7 @@ _DENIED = re.compile(
     r"ACCESS_DENIED|INVALID_ACCESS_KEY_ID|SIGNATURE_DOES_NOT_MATCH|PERMISSION_DENIED|UNAUTHENTICATED"
     r"|(?:HTTP status|Error:(?: \[\w*\])?) 40[13]\b|Auth(?:entication|orization)(?:Fail|Permission)"
 )
+_DOUBLE_SLASH = re.compile(r"cannot start with a separator|Empty path component")
 _OFFLINE_HINT = "once a build has read the table, --offline uses the copy in the cache"
 
 
@@ -73,6 +74,13 @@ class StoreClient:
                 return _stamp(self._filesystem.get_file_info(path.as_posix()))
 
         return self.run_all(stat, [None])[0]
+
+    def has_bucket(self) -> bool:
+        def exists(_: object) -> bool:
+            with self._reporting_errors(None):
+                return bool(self._filesystem.get_file_info(self._bucket).type != fs.FileType.NotFound)
+
+        return self.run_all(exists, [None])[0]
 
     def download(self, path: Path, known_etag: str) -> tuple[str, Path | None]:
         """Return an object's ETag and a copy in the cache, or no copy if the ETag is the known one.
@@ -161,6 +169,8 @@ class StoreClient:
         except (OSError, pa.ArrowException) as error:
             if path and isinstance(error, FileNotFoundError):
                 raise _ObjectGoneError from None
+            if _DOUBLE_SLASH.search(str(error)):
+                raise double_slash_error(self._source.id) from None
             cause = self._mask(str(error), path)
             if isinstance(error, PermissionError) or _DENIED.search(str(error)):
                 subject = self._name(path) if path else "its folder"

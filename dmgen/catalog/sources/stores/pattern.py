@@ -9,6 +9,7 @@ from dmgen.catalog.source import Source
 from dmgen.catalog.sources.discovery import WILDCARD, format_of, is_skipped, matched_length, sort_files
 from dmgen.catalog.sources.patterns import PathPattern
 from dmgen.catalog.sources.stores.address import parse_url
+from dmgen.catalog.sources.stores.objects import double_slash_error
 from dmgen.catalog.sources.stores.storage import ObjectStorage
 from dmgen.errors import DmError
 
@@ -26,6 +27,7 @@ class StorePattern(PathPattern):
         store, path = parsed
         base = Path(*takewhile(lambda part: not WILDCARD.search(part), path.parts))
         super().__init__(template, path, base, ObjectStorage(store, path, base, source))
+        self._table_id = source.id
 
     def is_single_file(self) -> bool:
         return not self.glob and self.storage.is_object(self.path)
@@ -40,6 +42,8 @@ class StorePattern(PathPattern):
             if length is None or is_skipped(parts, glob) or name.endswith(_FOLDER_MARKER):
                 continue
             if length == len(parts) or any_name or format_of(Path(name)):
+                if "" in parts:
+                    raise double_slash_error(self._table_id)
                 files.add(base / name)
         return sort_files(files)
 
@@ -54,6 +58,9 @@ class StorePattern(PathPattern):
         if "${" in self.template:
             return path.name
         return f"{self.template.partition('://')[0]}://{path.as_posix()}"
+
+    def lacks_bucket(self) -> bool:
+        return self.storage.lacks_bucket()
 
     def forget(self) -> None:
         self.storage.forget()

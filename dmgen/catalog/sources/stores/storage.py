@@ -16,6 +16,7 @@ from dmgen.catalog.sources.polled import is_within_max_age, offline_error
 from dmgen.catalog.sources.stores.address import Store, parse_url
 from dmgen.catalog.sources.stores.copies import ObjectCopy
 from dmgen.catalog.sources.stores.objects import Listing, ObjectDeniedError, Stamp
+from dmgen.errors import DmError
 
 if TYPE_CHECKING:
     from dmgen.catalog.sources.stores.client import StoreClient
@@ -61,6 +62,13 @@ class ObjectStorage:
         stamp = self._listing(path, "object", lambda: {"": self._client.stamp_of(path)})[""]
         # Some tools mark a folder with an empty object of its name.
         return stamp is not None and bool(stamp.size or path.suffix)
+
+    def lacks_bucket(self) -> bool:
+        try:
+            return not self._client.has_bucket()
+        except DmError:
+            # The build is offline, or its credentials cover only a prefix.
+            return False
 
     def names_in(self, folder: Path) -> list[str] | None:
         for root, tree in self._trees.items():
