@@ -13,6 +13,8 @@ _RATE_NAME = re.compile(
     r"(?i:avg|average|mean|median|rate|ratio|pct|percent|percentage|per|rank"
     r"|unit[ _]?price|age|lat|lon|latitude|longitude)"
     r"(?![a-z])"
+    # A slash means "per", except in a date, in "w/ tax" and between opposites such as "profit/loss".
+    r"|(?i:(?<!\bw)/ ?(?!\(?(?:loss|debit|credit|out|decrease)(?:e?s)?\b)[^\W\d_])"
 )
 
 
