@@ -16,7 +16,7 @@ from dmgen.formats.sql_text import without_infinity
 
 _TABLES_QUERY = """
 SELECT nspname::text, relname::text FROM pg_class JOIN pg_namespace ON relnamespace = pg_namespace.oid
-WHERE relkind IN ('r', 'p', 'v', 'm', 'f') AND nspname NOT IN ('pg_catalog', 'information_schema')
+WHERE relkind IN ('r', 'p', 'v', 'm', 'f') AND nspname NOT IN ('pg_catalog', 'information_schema') AND {}
 ORDER BY array_position(current_schemas(false), nspname), 1, 2
 """
 _PRIMARY_KEY_QUERY = """
@@ -66,8 +66,11 @@ class PostgresConnection(AdbcConnection):
         super().close()
 
     def tables(self) -> list[TableName]:
-        [(self.default_schema,)] = self._rows("SELECT current_schema()::text")
-        return [TableName(*row) for row in self._rows(_TABLES_QUERY)]
+        return self._tables_where("true")
+
+    def own_tables(self) -> list[TableName]:
+        # A partition's rows are in its parent too.
+        return self._tables_where("NOT relispartition")
 
     def table_sql(self, name: str) -> str:
         return Connection.table_sql(self, name)
@@ -94,6 +97,10 @@ class PostgresConnection(AdbcConnection):
             fields = list(map(_field, empty.schema.names, kinds, batch.schema.types))
             arrays = [array.view(field.type) for array, field in zip(batch.columns, fields, strict=True)]
             yield pa.RecordBatch.from_arrays(arrays, schema=pa.schema(fields))
+
+    def _tables_where(self, condition: str) -> list[TableName]:
+        [(self.default_schema,)] = self._rows("SELECT current_schema()::text")
+        return [TableName(*row) for row in self._rows(_TABLES_QUERY.format(condition))]
 
     def _execute(self, sql: str) -> None:
         with adbc.AdbcStatement(self._connection) as statement:

@@ -90,9 +90,18 @@ def _load_tables(catalog: Catalog, added: AddedSource) -> list[LoadedTable]:
         except DmError as error:
             errors[table_id] = error
     if not tables:
-        raise next(iter(errors.values()))
+        raise _with_usable_hint(next(iter(errors.values())), added)
     added.notes += (f"{table_id} has no page. {error.message}" for table_id, error in errors.items())
     return tables
+
+
+def _with_usable_hint(error: DmError, added: AddedSource) -> DmError:
+    """Reword a hint that points to settings, since a failed `init` leaves none behind."""
+    if error.hint and "service.toml" in error.hint:
+        by_hand = f"run `dmgen init` without --from, add the table yourself, and {error.hint}"
+        pattern = 'give --from one object, or a pattern for those of one format, such as "s3://bucket/folder/*.csv"'
+        error.hint = f"{pattern}; or {by_hand}" if added.is_in_store and "`format`" in error.hint else by_hand
+    return error
 
 
 def _lake_extras(catalog: Catalog, tables: Sequence[LoadedTable]) -> set[str]:

@@ -13,6 +13,7 @@ from support.browser import served
 from support.lake_tables import append_delta, create_iceberg, orders
 from support.starters import start, write_csv
 
+from dmgen.catalog.databases.drivers import list_tables
 from dmgen.project.scaffold.sources import local
 
 SALES = "day,region,amount,email\n" + "".join(
@@ -29,11 +30,11 @@ def settings(project, service):
 
 
 def exports(folder):
-    """Write three monthly files of one shape, two regional files of another, and a file that is no table."""
+    """Write three monthly files of one shape, two yearly files of another, and a file that is no table."""
     for month in (1, 2, 3):
         write_csv(folder / f"orders_2024-0{month}.csv", "item,amount", [("tea", month), ("jam", 10)])
-    for region in ("north", "south"):
-        write_csv(folder / "staff" / f"{region}.csv", "role,hours", [("cook", 5)])
+    for year in (2023, 2024):
+        write_csv(folder / "staff" / f"{year}.csv", "role,hours", [("cook", year)])
     (folder / "notes.txt").write_text("not data")
     return folder
 
@@ -78,6 +79,35 @@ def test_files_of_one_shape_are_one_table(project, tmp_path, monkeypatch, place)
     project.build()
 
 
+@pytest.mark.parametrize(
+    ("first", "second", "is_merged"),
+    [
+        ("budget", "actuals", False),
+        ("budget/2024", "actuals/2024", False),
+        ("market", "junket", False),
+        ("orders (1)", "orders (2)", False),
+        ("orders_v1", "orders_v2", False),
+        ("Sales Jan 2024", "Sales February 2024", True),
+        ("SalesMay", "SalesJune", True),
+        ("2024/12/sales", "2025/01/sales", True),
+    ],
+)
+def test_only_numbered_or_dated_files_are_merged(project, tmp_path, first, second, is_merged):
+    for amount, name in enumerate((first, second)):
+        write_csv(tmp_path / "shop" / f"{name}.csv", "item,amount", [("tea", amount)])
+    said = project.run("init", "--from", tmp_path / "shop").err
+    assert ("has the rows of 2 files" in said, f"{second}.csv" in said) == (is_merged, is_merged)
+    assert len(list((project.root / "sources" / "Shop").iterdir())) == (1 if is_merged else 2)
+
+
+def test_a_copy_of_a_file_is_left_out(project, tmp_path):
+    for name, amount in {"orders_1": 1, "orders_2": 2, "orders_22": 2, "orders_1 (1)": 1}.items():
+        write_csv(tmp_path / "shop" / f"{name}.csv", "item,amount", [("tea", amount)])
+    said = project.run("init", "--from", tmp_path / "shop").err
+    assert "orders_1 (1).csv is left out, as it is identical to orders_1.csv" in said
+    assert project.query('Sum(Table("Shop.orders"):amount)') == 3
+
+
 def test_a_partitioned_folder_is_one_table(project, tmp_path):
     pq.write_to_dataset(orders(*range(8)), tmp_path / "events", partition_cols=["region"])
     assert 'Table("Events.events")' in start(project, tmp_path / "events")
@@ -118,6 +148,15 @@ def test_the_url_of_a_database_file(project, monkeypatch, kind):
         "table": "init_large",
     }
     project.build()
+
+
+@pytest.mark.database
+def test_a_postgres_partition_is_no_table_of_its_own(postgres, tmp_path, request):
+    postgres.execute("""
+        CREATE TABLE init_events (n int) PARTITION BY RANGE (n);
+        CREATE TABLE init_events_1 PARTITION OF init_events FOR VALUES FROM (0) TO (9)""")
+    request.addfinalizer(lambda: postgres.execute("DROP TABLE init_events"))
+    assert [name for name in list_tables(postgres.url, tmp_path) if "init_events" in name] == ["init_events"]
 
 
 @pytest.mark.parametrize(("fixture", "extra"), [("postgres", "postgres"), ("mariadb", "mysql")])

@@ -14,6 +14,7 @@ _DAY = r"(?:0[1-9]|[12]\d|3[01])"
 _MONTH_NAMES = "january february march april may june july august september october november december"
 _SHORT_MONTH = f"(?i:{'|'.join(name[:3] for name in _MONTH_NAMES.split())})"
 _LONG_MONTH = f"(?i:{_MONTH_NAMES.replace(' ', '|')})"
+MONTH_NAME = f"(?:{_LONG_MONTH}|(?i:sept)|{_SHORT_MONTH})"
 _FOUR_DIGITS = r'Extract(@, r"\d{4}")'
 
 

@@ -1,10 +1,11 @@
-"""Sorts a folder's files into tables: files that have the same columns are one table."""
+"""Sorts a folder's files into tables: files with the same columns and numbered or dated names are one."""
 
 from __future__ import annotations
 
+import hashlib
 import os
 import re
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Hashable, Iterator, Sequence
 from pathlib import Path
 from tempfile import TemporaryDirectory
@@ -14,6 +15,7 @@ from dmgen.catalog.sources.discovery import format_of, is_table_folder, sort_fil
 from dmgen.errors import DmError
 from dmgen.formats.names import CONTAINER_FORMATS, split_extension
 from dmgen.project.project import Project
+from dmgen.project.scaffold.dashboard.periods import MONTH_NAME
 from dmgen.project.scaffold.new_files import NewFiles
 from dmgen.project.scaffold.sources.service import unused_name, write_settings
 
@@ -22,6 +24,10 @@ _MAX_FILES_READ = 100
 _MAX_DEPTH = 8
 _NOT_DATA = re.compile(r"node_modules|venv|readme\..*|(?:data)?package(?:-lock)?\.json|tsconfig\.json", re.IGNORECASE)
 _PROJECT_FOLDERS = ("sources", "sites", "dist", "templates")
+# A month's name, a hash or a number.
+_SERIAL = re.compile(rf"(?:(?<![A-Za-z])|(?<=[a-z])(?=[A-Z])){MONTH_NAME}(?![a-z])|[0-9a-f]{{8}}[0-9a-f-]*|\d+")
+# `orders (2)` and `orders_v2` are other versions of a file, and not further parts of it.
+_VERSION = re.compile(r"\(\d{1,2}\)$|(?<![a-z])(?:v|version|rev|copy)[ _-]?\d{1,2}$", re.IGNORECASE)
 
 
 class FolderTable(NamedTuple):
@@ -44,9 +50,14 @@ class FolderTable(NamedTuple):
         return re.sub(r"[\W\d_]+$", "", shared) if len(self.paths) > 1 else shared
 
 
-def tables_in(folder: Path, root: Path) -> list[FolderTable]:
-    """Return the tables in a folder and below it, apart from the own files of the project at `root`."""
+def tables_in(folder: Path, root: Path) -> tuple[list[FolderTable], list[str]]:
+    """Return the tables in and below a folder, and notes on the files that were merged or left out.
+
+    The own files of the project at `root` do not count.
+    """
     paths = sort_files(set(_data_paths(folder, [root / name for name in _PROJECT_FOLDERS], _MAX_DEPTH)))
+    copies = _copies(paths)
+    paths = [path for path in paths if path not in copies]
     alike: dict[Hashable, list[Path]] = defaultdict(list)
     for path in paths:
         alike[_name_pattern(path) if len(paths) > _MAX_FILES_READ and _may_join(path) else path].append(path)
@@ -60,7 +71,32 @@ def tables_in(folder: Path, root: Path) -> list[FolderTable]:
         name = table.prefix if table.prefix not in ("", "part", "data") else table.folder.name
         name = name.replace(".", "_").lstrip("_~$") or "data"
         tables.append(table._replace(name=unused_name(name, {each.name.casefold() for each in tables})))
-    return tables
+    notes = [
+        f"{copy.relative_to(folder)} is left out, as it is identical to {original.relative_to(folder)}."
+        for copy, original in copies.items()
+    ]
+    return tables, [*notes, *(_merge_note(table, folder) for table in tables if len(table.paths) > 1)]
+
+
+def _merge_note(table: FolderTable, folder: Path) -> str:
+    names = [str(path.relative_to(folder)) for path in table.paths]
+    listed = names if len(names) <= 4 else [*names[:2], "...", names[-1]]
+    return f"The table {table.name} has the rows of {len(names):,} files: {', '.join(listed)}."
+
+
+def _copies(paths: Sequence[Path]) -> dict[Path, Path]:
+    """Return each file that has the same bytes as another, with that one. The shortest name is the original's."""
+    sizes = {path: path.stat().st_size for path in paths if path.is_file()}
+    files_of_size = Counter(sizes.values())
+    originals: dict[bytes, Path] = {}
+    copies = {}
+    for path in sorted(sizes, key=lambda path: len(str(path))):
+        if files_of_size[sizes[path]] > 1:
+            with path.open("rb") as file:
+                original = originals.setdefault(hashlib.file_digest(file, "sha256").digest(), path)
+            if original != path:
+                copies[path] = original
+    return copies
 
 
 def _data_paths(folder: Path, skipped: Sequence[Path], depth: int) -> Iterator[Path]:
@@ -81,18 +117,23 @@ def _may_join(path: Path) -> bool:
 
 
 def _name_pattern(path: Path) -> str:
-    return re.sub(r"[0-9a-f]{8}[0-9a-f-]*|\d+", "#", str(path))
+    """Return a text that is equal for paths that differ only in their numbers and dates."""
+    stem = split_extension(path.name)[0]
+    if _VERSION.search(stem):
+        return str(path)
+    return f"{_SERIAL.sub('#', str(path.parent / stem)).casefold()}.{format_of(path)}"
 
 
 def _shapes(paths: Sequence[Path]) -> Iterator[Hashable]:
     """Yield a value for each file that is equal for those that make one table."""
-    formats = [format_of(path) for path in paths]
+    patterns = Counter(map(_name_pattern, paths))
     with TemporaryDirectory(prefix="dmgen-init-") as scratch:
         sections = {str(number): {"path": str(path)} for number, path in enumerate(paths)}
         write_settings(Path(scratch, "sources", "Files"), sections, NewFiles())
         catalog = Project(Path(scratch)).catalog
-        for number, (path, format_) in enumerate(zip(paths, formats, strict=True)):
-            if format_ == "access-log" or not _may_join(path) or formats.count(format_) == 1:
+        for number, path in enumerate(paths):
+            format_ = format_of(path)
+            if format_ == "access-log" or not _may_join(path) or patterns[_name_pattern(path)] == 1:
                 yield format_ if format_ == "access-log" else path
                 continue
             try:
@@ -101,6 +142,4 @@ def _shapes(paths: Sequence[Path]) -> Iterator[Hashable]:
                 # It is a table by itself, and the error is reported when that is read.
                 yield path
                 continue
-            # Lists of codes, such as genres and colours, all have an `id` and a `name`.
-            is_list = len(names) <= 2 and any(name.lower() in ("id", "code") for name in names)
-            yield format_, frozenset(names), _name_pattern(path) if is_list else None
+            yield frozenset(names), _name_pattern(path)

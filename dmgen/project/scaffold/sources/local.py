@@ -55,19 +55,21 @@ def add_folder(root: Path, folder: Path, files: NewFiles) -> AddedSource:
         return AddedSource(name, [normalize_name(folder.name)])
     if is_one_table and (table_id := _id_in_project(root, folder)):
         return AddedSource(name, [table_id])
-    tables = [FolderTable(name, [folder])] if is_one_table else tables_in(folder, root.resolve())
+    tables, notes = ([FolderTable(name, [folder])], []) if is_one_table else tables_in(folder, root.resolve())
     if not tables:
         known = ", ".join(f".{extension}" for extension in EXTENSIONS)
         raise DmError(f"There is no data file in {folder}.", hint=f"their names end in one of {known}")
     paths = [path for table in tables for path in table.paths]
     if folder.is_relative_to(root.resolve()) or _must_stay(paths):
-        return _add_in_place(root, name, tables, files)
+        added = _add_in_place(root, name, tables, files)
+        added.notes += notes
+        return added
     service = new_service_folder(root, name)
     for table in tables:
         _copy_table(table, service, files)
     files.written.append(service)
     ids = [normalize_name(f"{service.name}.{table.name}") for table in tables]
-    return AddedSource(name, ids, notes=[_copy_note("all of the files")])
+    return AddedSource(name, ids, notes=[*notes, _copy_note("all of the files")])
 
 
 def _copy_note(what: str) -> str:

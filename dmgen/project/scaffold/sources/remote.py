@@ -48,7 +48,7 @@ def add_url(root: Path, given: str, files: NewFiles) -> AddedSource:
     scheme = scheme_of(url)
     name = _name_in(url) or ("database" if scheme not in ("http", "https", *SCHEMES) else "data")
     service = new_service_folder(root, name)
-    added = AddedSource(name, [])
+    added = AddedSource(name, [], is_in_store=scheme in SCHEMES)
     tables: dict[str, TableSection]
     if scheme in SCHEMES:
         is_plain = not re.search(r"://[^/]*:[^/]*@|\?.*=", given)

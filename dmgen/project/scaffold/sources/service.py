@@ -28,6 +28,7 @@ class AddedSource:
     secrets: dict[str, str] = field(default_factory=dict)
     # Sentences for the user.
     notes: list[str] = field(default_factory=list)
+    is_in_store: bool = False
 
 
 def new_service_folder(root: Path, name: str) -> Path:
