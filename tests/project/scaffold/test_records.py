@@ -185,6 +185,66 @@ def test_only_amounts_are_summed(project, tmp_path):
     ]
 
 
+@pytest.mark.parametrize(
+    "name", ["Cost / conv.", "sleep_total", "resolution_hours", "quantity_on_hand", "project_budget"]
+)
+def test_a_rate_a_duration_a_stock_or_a_repeated_amount_is_not_summed(project, tmp_path, name):
+    rows = [
+        (f"p{n % 10}", date(2024, 1, 1) + timedelta(n // 2), 5 + (n % 10 if "budget" in name else n) ** 2)
+        for n in range(60)
+    ]
+    program = start(project, write_csv(tmp_path / "t.csv", f"project_id,day,{name}", rows))
+    assert re.findall(r"Value\((\w+)", program) == ["Count", "Average"]
+
+
+def test_an_order_s_total_is_counted_once(project, tmp_path):
+    orders = [(1000 + n, date(2024, 1, 1) + timedelta(n // 4), "NS"[n % 2], 50 + n * n % 89) for n in range(120)]
+    rows = [
+        (*order, item, 1 + order[0] % 7 % len(item))
+        for order in orders
+        for item in ["tea", "figs", "jam"][: 1 + order[0] % 3]
+    ]
+    program = start(project, write_csv(tmp_path / "t.csv", "order_id,day,region,order_total,product,quantity", rows))
+    assert evaluate(project, program, "Total(rows:order_total)") == sum(order[3] for order in orders)
+    assert {"Order total by region", "Total quantity by product"} <= set(titles(program))
+    assert "Dropdown(rows:product" not in program
+
+
+def test_income_is_not_added_to_expenses(project, tmp_path):
+    rows = [(*[("Income", "Fees"), ("Expense", "Rent"), ("Expense", "Travel")][n % 3], n * n % 97) for n in range(60)]
+    program = start(project, write_csv(tmp_path / "t.csv", "type,category,amount", rows))
+    figures = [evaluate(project, program, each) for each in re.findall(r"Value\((Total.*?), title", program)]
+    assert figures == [sum(row[2] for row in rows if row[0] == side) for side in ("Expense", "Income")]
+    project.build()
+
+
+def test_tickets_are_counted_before_they_are_timed(project, tmp_path):
+    rows = [(n, date(2024, 1, 1) + timedelta(n // 5), n * n % 31 + 0.5) for n in range(100)]
+    program = start(project, write_csv(tmp_path / "tickets.csv", "ticket_id,opened,resolution_hours", rows))
+    assert titles(program)[:4] == ["Tickets", "Mean resolution hours", "Tickets by day", "Mean resolution hours by day"]
+
+
+@pytest.mark.parametrize(
+    ("name", "values"),
+    [
+        *((name, ["changeme", "letmein"]) for name in ("smtp_pass", "pwd", "dbPasswd", "client_secret_old", "value")),
+        ("pin", [4711, 9042]),
+        ("smtp", ["Winter2024!", "Tr0ub4dor"]),
+    ],
+)
+def test_a_repeated_secret_is_not_a_category(project, tmp_path, name, values):
+    rows = [(values[n % 2], "xyz"[n % 3], n * n) for n in range(30)]
+    program = start(project, write_csv(tmp_path / "t.csv", f"{name},kind,sent", rows))
+    assert (f":{name}" in program, ":kind" in program) == (False, True)
+
+
+def test_the_figures_are_shown_once(project, tmp_path):
+    rows = [("abcd"[n % 4], "pqrs"[n // 4 % 4], "uvwx"[n // 6], n * n) for n in range(24)]
+    program = start(project, write_csv(tmp_path / "t.csv", "kind,tier,zone,amount", rows))
+    assert "## In detail" in program
+    assert titles(program).count("Total amount") == 1
+
+
 def test_amounts_in_different_currencies_are_not_added(project, tmp_path):
     rows = [(f"o{n}", "EUR" if n % 3 else "JPY", n if n % 3 else 1000 * n) for n in range(30)]
     program = start(project, write_csv(tmp_path / "t.csv", "order_id,currency,amount", rows))

@@ -15,6 +15,8 @@ from dmgen.project.scaffold.dashboard import queries
 
 SHOWS_ROWS = "This table has one row for each"
 MONTHS = "Jan Feb Mar Apr May Jun Jul Aug Sep Oct Nov Dec".split()  # noqa: SIM905
+FULL_NAMES = ["John Smith", "Mary Jones", "David Brown", "Mark Novak"]
+YEAR = [f"2020-{month:02}" for month in range(1, 13)]
 COUNTRIES = "Peru Chad Cuba Fiji Iran Iraq Laos Mali Oman Togo Kenya Japan".split()  # noqa: SIM905
 
 
@@ -116,7 +118,24 @@ def test_a_row_for_each_place_is_ranked_without_its_total(project, tmp_path):
     program = start(project, write_csv(tmp_path / "t.csv", "Rank,Country,Population,Growth", rows))
     assert titles(program)[:4] == ["Total population", "Median growth", "Population by country", "Growth by country"]
     assert evaluate(project, program, "Sum(shown:Population)") == sum(row[2] for row in rows[1:])
+    assert "Grid(" not in program
     project.build()
+
+
+def test_the_lines_of_an_income_statement_are_not_combined(project, tmp_path):
+    lines = ["Revenue", "Cost of goods", "Gross profit", "Salaries", "Rent", "Tax", "Net income"]
+    rows = [(line, *[700 - 100 * n] * 12) for n, line in enumerate(lines)]
+    program = start(project, write_csv(tmp_path / "t.csv", f"line,{','.join(YEAR)}", rows))
+    assert 'for each in ["Revenue", "Cost of goods", "Gross profit", "Salaries"]' in program
+    assert not re.search(r"\b(?:Sum|Mean|Median)\(", program)
+    project.build()
+
+
+def test_a_stock_adds_up_across_series_and_not_over_time(project, tmp_path):
+    rows = [(day, plan, 90 + day.day % 7, 5 + day.day % 3) for day in days(14) for plan in ("Basic", "Pro")]
+    program = start(project, write_csv(tmp_path / "t.csv", "date,plan,mrr,quantity_on_hand", rows))
+    figures = [evaluate(project, program, each) for each in re.findall(r"Value\((.*?), title", program)]
+    assert figures == [180, 14]
 
 
 def days(count):
@@ -132,6 +151,18 @@ RECORDS = {
     "year,department,salary": [(year, name) for year in range(2020, 2024) for name in ("Sales", "Board", "Art")],
     "name,country,amount": [(f"Zed{n}", name) for n, name in enumerate(COUNTRIES)],
     "order_id,city,amount": [(n, f"Town {n}") for n in range(6)],
+    "team_lead,sick_days": [(name,) for name in FULL_NAMES],
+    "job_title,annual_wage": [("CEO",), ("CFO",), ("Engineer",), ("Designer",)],
+    "company,stage,amount": [("Acme", "won"), ("Globex", "lost"), ("Hooli", "won")],
+    "city,income": [("Leeds",), ("York",), ("Bath",), ("Hull",)],
+    "country,age,income": [(name, 20 + 7 * n) for n, name in enumerate(COUNTRIES)],
+    "month,region,revenue": [(month, name) for month in YEAR for name in FULL_NAMES],
+    "month,region,closer,revenue": [(month, "NS"[n], ["Mark", "Rose"][n]) for month in YEAR for n in (0, 1)],
+    "month,vendor,cost": [(month, ["Acme", "Hooli"][n % 2]) for n, month in enumerate(YEAR)],
+    "month,gift": [(month,) for month in YEAR if month != "2020-05"],
+    "date,gift": [(day,) for n, day in enumerate(days(70)) if n % 7 != n // 10],
+    "day,gift": [(day,) for day in days(5)],
+    "date,status,total": [(day, ["open", "paid"][day.day % 2]) for day in days(30)],
 }
 
 
@@ -139,6 +170,18 @@ RECORDS = {
 def test_people_and_transactions_are_not_statistics(project, tmp_path, header):
     rows = [(*row, 10_007 + n * n) for n, row in enumerate(RECORDS[header])]
     assert SHOWS_ROWS not in start(project, write_csv(tmp_path / "t.csv", header, rows))
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize(
+    ("heading", "parties"),
+    [("closer", ["Mark", "Bill", "Rose", "Grace"]), ("unit", ["Ground", "Loft", "Attic"]), ("team_lead", FULL_NAMES)],
+)
+def test_series_that_may_be_private_parties_are_added_together(project, tmp_path, heading, parties):
+    rows = [(month, name, 10_007 << (4 * m + n)) for m, month in enumerate(YEAR[:6]) for n, name in enumerate(parties)]
+    program, site = published(project, tmp_path, f"month,{heading},revenue", rows)
+    assert "Total revenue by month" in titles(program)
+    assert [cell for row in rows for cell in row[1:] if re.search(rf"(?<![\w.]){cell}\b", site)] == []
 
 
 @pytest.mark.parametrize("seed", range(4))

@@ -36,6 +36,10 @@ class Measure(NamedTuple):
     currency: str | None
     # Whether it is a decimal with more places than a reader wants to see.
     is_long: bool
+    # The ID whose rows all had the same value, which only the first of them keeps.
+    once_per: str | None = None
+    # Whether it has only one side of a column's amounts, such as the expenses.
+    is_part: bool = False
 
     @property
     def adds_up(self) -> bool:
@@ -83,7 +87,9 @@ def infer_roles(table: TidyTable) -> ColumnRoles:
         if not len(values):
             continue
         distinct = values.unique()
-        if is_time(values.type) or (is_whole(values.type) and _holds_years(name, distinct)):
+        if vocabulary.is_credential(name):
+            roles.identifiers.append(name)
+        elif is_time(values.type) or (is_whole(values.type) and _holds_years(name, distinct)):
             roles.times += [name] if len(distinct) > 1 else []
         elif is_number(values.type):
             _add_number(roles, table, name, values, len(distinct))
@@ -119,10 +125,14 @@ def determines(sample: pa.Table, keys: list[str], column: str) -> bool:
 
 def days_of(values: pa.ChunkedArray) -> np.ndarray:
     """Return the distinct times of a column in order, in days."""
-    distinct = values.drop_null().unique()
-    if is_whole(values.type):
-        return np.sort(to_ints(distinct.cast(pa.int64())) * 365.0)
-    return np.sort(to_ints(distinct.cast(pa.timestamp("us"), safe=False)) / 86_400e6)
+    return np.sort(to_days(values.drop_null().unique()))
+
+
+def to_days(times: pa.Array) -> np.ndarray:
+    """Return dates, times or whole years as numbers of days."""
+    if is_whole(times.type):
+        return to_ints(times.cast(pa.int64())) * 365.0
+    return to_ints(times.cast(pa.timestamp("us"), safe=False)) / 86_400e6
 
 
 def _holds_years(name: str, distinct: pa.Array) -> bool:
@@ -200,7 +210,11 @@ def _stated_name(table: TidyTable, column: str) -> str | None:
         if is_caption and is_text(table.sample[name].type) and len(texts := examples(table, name)) == 1:
             return texts[0]
     file_name = table.table.id.rpartition(".")[2]
-    return file_name if vocabulary.is_known_measure(file_name) and len(file_name) <= 30 else None
+    return (
+        file_name
+        if vocabulary.is_known_measure(file_name) and file_name not in vocabulary.YEAR and len(file_name) <= 30
+        else None
+    )
 
 
 def _measure_order(measure: Measure, table: TidyTable, roles: ColumnRoles) -> tuple[bool, bool, int]:

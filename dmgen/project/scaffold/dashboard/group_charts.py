@@ -146,6 +146,7 @@ def category_chart(category: PooledCategory, summary: Summary, *, keeps_order: b
     name = "amount" if category.column.strip().lower() != "amount" else "total"
     steps = f" |> Where({column} != {text_literal(category.other)})" if category.has_long_tail else ""
     steps += f" |> Group({column}, {name} = {summary.expression()})"
+    steps += f" |> Where(:{name} != null)" if summary.measure and summary.measure.is_part else ""
     steps += "" if keeps_order else f" |> Sort(Desc(:{name}))"
     leading = "largest" if summary.column and not summary.is_mean else "most frequent"
     leading += f", among groups of {MIN_GROUP_SIZE} or more"

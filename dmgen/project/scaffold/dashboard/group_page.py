@@ -14,12 +14,20 @@ from dmgen.language.diagnostics.columns import column_reference
 from dmgen.language.syntax.quoting import text_literal
 from dmgen.project.scaffold.dashboard import group_charts as charts
 from dmgen.project.scaffold.dashboard import people, vocabulary
+from dmgen.project.scaffold.dashboard.amounts import correct_amounts
 from dmgen.project.scaffold.dashboard.column_roles import ColumnRoles, count_distinct, days_of, determines, examples
 from dmgen.project.scaffold.dashboard.date_presets import Presets, presets_for
 from dmgen.project.scaffold.dashboard.group_charts import GroupChart, Summary
-from dmgen.project.scaffold.dashboard.group_sizes import Grouping, GroupSizes, PooledCategory, pool_rare_values
+from dmgen.project.scaffold.dashboard.group_sizes import (
+    MIN_GROUP_SIZE,
+    Grouping,
+    GroupSizes,
+    PooledCategory,
+    pool_rare_values,
+)
 from dmgen.project.scaffold.dashboard.layout import call, chart_rows, list_of, literal, row, text
 from dmgen.project.scaffold.dashboard.queries import Queries
+from dmgen.project.scaffold.dashboard.statistics import private_parties
 from dmgen.project.scaffold.dashboard.tidy import Step, TidyTable, is_number, is_text
 from dmgen.project.scaffold.dashboard.wording import capitalized, input_names, subject_of
 
@@ -44,7 +52,13 @@ Slot = list[GroupChart]
 class GroupPage:
     def __init__(self, table: TidyTable, roles: ColumnRoles, noun: str, queries: Queries) -> None:
         self._table, self._roles, self._queries, self._count = table, roles, queries, Summary(noun)
-        self._person = _subject_column(table, roles) or table.row_column
+        parties = {name: roles.labels.pop(name) for name in private_parties(table, roles)}
+        roles.people += parties
+        party = max(
+            (name for name in parties if parties[name] >= MIN_GROUP_SIZE), key=parties.__getitem__, default=None
+        )
+        self._person = _subject_column(table, roles) or party or table.row_column
+        correct_amounts(table, roles, queries)
         self._note = self._keep_one_unit()
         self._times = {name: charts.time_grain(table.sample[name]) for name in roles.times[:3]}
         # A number with few values says more as a category, unless it is the only measure.
@@ -64,17 +78,18 @@ class GroupPage:
         filters = self._best_filters(slots)
         following = [next((chart for chart in slot if chart.is_safe(self._sizes, filters)), None) for slot in slots]
         others = [_chart_call(slot[0], "rows", {}) for slot, chart in zip(slots, following, strict=True) if not chart]
-        filtered = self._section(filters, [chart for chart in following if chart])
+        shown = [chart for chart in following if chart]
         reason = "# Under the filters, some groups of these charts would be too small."
         yield from filter(None, [self._note])
         if 2 * len(others) > len(slots):
             # The filters reach few charts, so they come after the overview.
-            yield from (*self._figures((), None), reason, *chart_rows(others), "", '"## In detail"', *filtered)
+            yield from (*self._figures((), None), reason, *chart_rows(others))
+            yield from ("", '"## In detail"', *self._section(filters, shown, has_figures=False)) if shown else ()
         else:
-            yield from filtered
+            yield from self._section(filters, shown, has_figures=True)
             yield from ("", reason, '"## All rows, unfiltered"', *chart_rows(others)) if others else ()
 
-    def _section(self, filters: Sequence[str], shown: Sequence[GroupChart]) -> Iterator[str]:
+    def _section(self, filters: Sequence[str], shown: Sequence[GroupChart], *, has_figures: bool) -> Iterator[str]:
         """Yield the inputs for these columns, and the figures and charts that follow them."""
         presets = self._presets if self._day in filters else None
         inputs = input_names(name for name in filters if name != self._day)
@@ -87,7 +102,7 @@ class GroupPage:
             yield f"input {name} = {call('Dropdown', f'rows{column_reference(column)}', label=label)}"
         if filters:
             yield from (f"shown = rows |> Where({' and '.join(conditions)})", "")
-        yield from self._figures(filters, presets)
+        yield from self._figures(filters, presets) if has_figures else ()
         yield from chart_rows([_chart_call(chart, "shown" if filters else "rows", inputs) for chart in shown])
 
     def _figures(self, filters: Sequence[str], presets: Presets | None) -> list[str]:
@@ -148,7 +163,8 @@ class GroupPage:
 
     def _filtered_sizes(self) -> GroupSizes:
         """Prepare to count groups under the candidate filters, and note those in `_candidates`."""
-        categories = [each for each in self._categories if not each.has_long_tail][:3]
+        usable = (each for each in self._categories if all(self._divides(each, it) for it in self._summaries))
+        categories = [each for each in usable if not each.has_long_tail][:3]
         while math.prod(each.groups + 1 for each in categories) > _MAX_FILTER_CELLS:
             categories.pop()
         self._candidates = {each.column: column_reference(each.column) for each in categories}
@@ -172,19 +188,35 @@ class GroupPage:
 
     def _slots(self) -> Iterator[Slot]:
         main, others, categories = self._main, self._summaries[1:], self._categories
-        yield self._over_time(main) or self._over_time(self._count)
+        # Of tickets or trips, how many there are matters before how long they take.
+        counts_first = main.is_mean and (main.column or "") in vocabulary.DURATION
+        if (
+            counts_first
+            and (counts := self._over_time(self._count))
+            and (self._varies(counts[0]) or self._roles.identifiers)
+        ):
+            yield counts
+            yield self._over_time(main)
+        else:
+            counts_first = False
+            yield self._over_time(main) or self._over_time(self._count)
         if (lon := self._roles.longitude) and (lat := self._roles.latitude):
             points = self._table.sample.select([lon, lat])
             yield self._if_safe(charts.density_map(points, self._count, self._person, self._sizes))
         for position, category in enumerate(categories):
             # A page of means shows the sizes of some groups too.
-            yield self._by_category(category, self._count if main.is_mean and position % 2 else main)
-        yield self._spread(main)
-        if main.is_mean and (counts := self._over_time(self._count)) and self._varies(counts[0]):
+            sizes = self._by_category(category, self._count) if main.is_mean and position % 2 else []
+            summary = next((each for each in self._summaries if self._divides(category, each)), self._count)
+            yield sizes if sizes and self._varies(sizes[0]) else self._by_category(category, summary)
+        yield [] if main.measure and main.measure.is_part else self._spread(main)
+        if main.is_mean and not counts_first and (counts := self._over_time(self._count)) and self._varies(counts[0]):
             yield counts if self._over_time(main) else []
         for summary in others:
-            by_category = self._by_category(categories[0], summary) if categories else []
+            has_category = categories and self._divides(categories[0], summary)
+            by_category = self._by_category(categories[0], summary) if has_category else []
             yield self._over_time(summary) or by_category or self._spread(summary)
+            if summary.measure and summary.measure.is_part and self._over_time(summary):
+                yield by_category
         if len(categories) == 1 and main.is_mean:
             yield self._by_category(categories[0], self._count)
         if not self._times and others and (second := others[0].measure) and (bins := self._spread(others[0])):
@@ -195,6 +227,13 @@ class GroupPage:
             if grain and len(days) >= 28 and days[-1] - days[0] < 2 * len(days):
                 has_hours = pa.types.is_timestamp(values.type) and len(set((days % 1).round(2))) > 4
                 yield from map(self._if_safe, charts.cycle_charts(column, has_hours, main))
+
+    def _divides(self, category: PooledCategory, summary: Summary) -> bool:
+        """Return whether a measure can be split by a category. An order's total has a country, but no product."""
+        owner = summary.measure and summary.measure.once_per
+        return not owner or determines(
+            self._table.sample.filter(pc.is_valid(self._table.sample[owner])), [owner], category.column
+        )
 
     def _varies(self, chart: GroupChart) -> bool:
         """Return whether a chart's groups differ in size, as those of events do and those of daily readings do not."""

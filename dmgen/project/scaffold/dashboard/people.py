@@ -11,8 +11,18 @@ from babel import Locale
 from dmgen.project.scaffold.dashboard import vocabulary
 from dmgen.project.scaffold.dashboard.wording import name_words
 
-# An email or IP address, a long number or a token.
-_IDENTIFIER = re.compile(r"\S@\S|\d+\.\d+\.\d+\.\d|(?:\d\D{0,2}){9}|^(?=.*\d)[\w:+/=-]{16,}$", re.ASCII)
+# An email or IP address, a long number, a token, or a password of mixed letters and digits.
+_IDENTIFIER = re.compile(
+    r"\S@\S|\d+\.\d+\.\d+\.\d|(?:\d\D{0,2}){9}|^(?=.*\d)[\w:+/=-]{16,}$|^(?=.*\d)(?=.*[a-z])(?=.*[A-Z])\S{8,}$",
+    re.ASCII,
+)
+_US_STATES = re.compile(
+    "alabama|alaska|arizona|arkansas|california|colorado|connecticut|delaware|florida|georgia|hawaii|idaho|illinois"
+    "|indiana|iowa|kansas|kentucky|louisiana|maine|maryland|massachusetts|michigan|minnesota|mississippi|missouri"
+    "|montana|nebraska|nevada|new (?:hampshire|jersey|mexico|york)|(?:north|south) (?:carolina|dakota)|ohio|oklahoma"
+    "|oregon|pennsylvania|rhode island|tennessee|texas|utah|vermont|(?:west )?virginia|washington|wisconsin|wyoming",
+    re.IGNORECASE,
+)
 _FULL_NAME = re.compile(r"[^\W\d_][\w'.-]*,?(?: [^\W\d_][\w'.-]*){1,3}")
 
 
@@ -22,35 +32,46 @@ def holds_identifiers(name: str, texts: Sequence[str]) -> bool:
 
 def holds_people(name: str, texts: Sequence[str]) -> bool:
     """Return whether the column's name suggests people, or its values look like full names and not common words."""
-    if holds_countries(texts):
-        return False
     if name in vocabulary.PERSON:
-        return True
-    names = [
-        text for text in filter(_FULL_NAME.fullmatch, texts) if text[0].isupper() and text.split()[-1][0].isupper()
-    ]
-    is_other = any(name in words for words in (vocabulary.PLACE, vocabulary.GROUP, vocabulary.THING, vocabulary.UNIT))
-    if is_other or len(names) < 0.8 * len(texts):
-        return False
-    return 2 * sum(not _is_common_word(name_words(text).split()[0]) for text in names) >= len(names)
+        # A `name` may be a country's, but an `employee` called Georgia is no place.
+        return not (name_words(name) == "name" and holds_places(texts))
+    kinds = (vocabulary.PLACE, vocabulary.GROUP, vocabulary.THING, vocabulary.UNIT)
+    return not holds_places(texts) and not any(words.ends(name) for words in kinds) and _are_full_names(texts)
 
 
 def holds_countries(texts: Sequence[str]) -> bool:
     return len(texts) > 1 and 2 * sum(text.casefold() in _countries() for text in texts) > len(texts)
 
 
+def holds_places(texts: Sequence[str]) -> bool:
+    """Return whether most values are the names of countries, of regions of the world or of US states."""
+    states = sum(bool(_US_STATES.fullmatch(text)) for text in texts)
+    return holds_countries(texts) or (len(texts) > 1 and 2 * states > len(texts))
+
+
 def holds_groups(name: str, texts: Sequence[str]) -> bool:
-    """Return whether each value is a place or a group, whose figures are statistics."""
-    return name in vocabulary.PLACE or name in vocabulary.GROUP or holds_countries(texts)
+    """Return whether each value is a place or a group."""
+    return vocabulary.PLACE.ends(name) or vocabulary.GROUP.ends(name) or holds_places(texts)
 
 
 def is_impersonal(name: str, texts: Sequence[str]) -> bool:
-    """Return whether there is evidence that a column's values do not stand for people. `Anna` and `E17` might."""
-    if holds_groups(name, texts) or name in vocabulary.THING or name in vocabulary.UNIT or name_words(name) == "series":
+    """Return whether there is evidence that no value stands for a person, a home or a client.
+
+    Ordinary words are no evidence, since `Mark` and `Rose` are among them.
+    """
+    if holds_places(texts) or vocabulary.names_measures(texts):
         return True
-    first_words = [name_words(text).partition(" ")[0] for text in texts]
-    common = (word for word in first_words if len(word) > 2 and word not in vocabulary.PERSON and _is_common_word(word))
-    return len(list(common)) >= 0.8 * len(texts)
+    return vocabulary.names_series(name) and not _are_full_names(texts)
+
+
+def _are_full_names(texts: Sequence[str]) -> bool:
+    """Return whether the values look like `Mark Novak`, and not like `First Class`."""
+    names = [
+        text for text in filter(_FULL_NAME.fullmatch, texts) if text[0].isupper() and text.split()[-1][0].isupper()
+    ]
+    if len(names) < 0.8 * len(texts):
+        return False
+    return 2 * sum(not all(map(_is_common_word, name_words(text).split())) for text in names) >= len(names)
 
 
 def _is_common_word(word: str) -> bool:

@@ -1,4 +1,4 @@
-"""The page for statistics with one row for each place or group: rankings, and a grid of the figures."""
+"""The page for statistics with one row for each country or state: rankings of its figures."""
 
 from __future__ import annotations
 
@@ -14,7 +14,6 @@ from dmgen.project.scaffold.dashboard.wording import capitalized, input_names, s
 
 _RANKED = 15
 _MAX_CHARTS = 4
-_MAX_GRID_MEASURES = 8
 _MAX_FILTER_VALUES = 12
 
 
@@ -40,9 +39,6 @@ def ranking_page(table: TidyTable, roles: ColumnRoles, key: str) -> Iterator[str
         first, second = measures[1:3] if len(measures) > 2 and measures[0].adds_up else measures[:2]
         charts[_MAX_CHARTS - 1 :] = [_scatter(name, first, second, next(iter(filters), None))]
     yield from chart_rows(charts)
-    columns = [column_reference(measure.column) for measure in measures[:_MAX_GRID_MEASURES]]
-    title = text(f"Every {subject_of(key)}")
-    yield call("Grid", f"shown |> Sort(Desc({columns[0]}))", columns=list_of([name, *columns]), title=title)
 
 
 def _figure(measure: Measure, rows: int) -> str:

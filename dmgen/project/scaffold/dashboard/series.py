@@ -59,7 +59,10 @@ class Series:
             (name for name in key.dimensions if name not in vocabulary.UNIT), key=suitability, default=None
         )
         self.entities = count_distinct(data, self.entity) if self.entity else 1
-        self.totals = total_values(self._data, self.entity, self.main) if self.entity else []
+        # The dimensions whose values are different measures, such as revenue and rent, so that none are combined.
+        self._mixed = [name for name in key.dimensions if vocabulary.names_measures(examples(table, name))]
+        self.is_mixed = self.entity in self._mixed
+        self.totals = total_values(self._data, self.entity, self.main) if self.entity and not self.is_mixed else []
 
     @cached_property
     def period(self) -> str | None:
@@ -84,7 +87,8 @@ class Series:
         totals = {name: total_values(self._data, name, self.main) for name in others}
         # A chart of sums has a zero for each period with no row, which is wrong between two censuses.
         may_sum = self.main.adds_up and bool(self.period) and (self.is_flow(self.main) or not self.grain)
-        chosen = [name for name in others if not may_sum or totals[name] or name in vocabulary.UNIT]
+        units = [name for name in others if name in vocabulary.UNIT or name in self._mixed]
+        chosen = [name for name in others if not may_sum or totals[name] or name in units]
         counts = Counter(zip(*(self._data[name].to_pylist() for name in chosen), strict=True))
 
         def merit(values: Sequence[object]) -> tuple[int, int]:
@@ -94,7 +98,7 @@ class Series:
 
     def is_flow(self, measure: Measure) -> bool:
         """Return whether a measure adds up over time, unlike a population or a running total."""
-        if not measure.adds_up or measure.phrase in vocabulary.STOCK:
+        if not measure.adds_up or vocabulary.is_stock(measure.phrase):
             return False
         rows = self._sample.sort_by([(name, "ascending") for name in (*self.dimensions, self.time)])
         values = rows[measure.column].drop_null().cast(pa.float64(), safe=False)

@@ -16,6 +16,8 @@ from dmgen.project.scaffold.dashboard.wording import capitalized, input_names, s
 
 _MAX_FIGURES = 4
 _MAX_CHARTS = 6
+# The most series that have a figure each.
+_MAX_EACH = 6
 # With more series than this, the page starts with the leading ones.
 _MAX_LINES = 10
 _LEADERS = 6
@@ -47,7 +49,7 @@ class SeriesPage:
         step = {"Week": 7, "Month": 30, "Quarter": 91, "Year": 365}.get(series.grain or "", series.step_days)
         self._presets = presets_for(series.span_days, step) if self._has_dates else None
         # Daily sales are read as a total of the chosen days, and monthly or yearly figures as their latest value.
-        self._shows_totals = series.step_days < 28 and series.is_flow(series.main)
+        self._shows_totals = series.step_days < 28 and series.is_flow(series.main) and not series.is_mixed
         self._base = "chosen" if self._summed or series.choices else "rows"
         self._shown = "shown" if series.entity or self._presets else self._base
 
@@ -134,7 +136,8 @@ class SeriesPage:
 
     @property
     def _has_figure_each(self) -> bool:
-        return bool(self._entity) and self._series.entities <= 5 and len(self._series.measures) == 1
+        series = self._series
+        return series.is_mixed or (bool(self._entity) and series.entities <= _MAX_EACH and len(series.measures) == 1)
 
     @property
     def _compares(self) -> bool:
@@ -147,9 +150,12 @@ class SeriesPage:
             yield from row([self._total_figure(measure) for measure in measures])
         elif self._has_figure_each:
             figure = self._latest_figure(series.main, '"{each}"', "each")
+            entities = f"Unique(rows{self._entity})"
+            if series.entities > _MAX_EACH:
+                entities = list_of(map(literal, series.leaders(_MAX_FIGURES)))
             yield from (
                 "Row {",
-                f"  for each in Unique(rows{self._entity}) {{",
+                f"  for each in {entities} {{",
                 *indented(indented([figure])),
                 "  }",
                 "}",

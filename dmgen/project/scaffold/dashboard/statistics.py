@@ -10,10 +10,18 @@ from typing import NamedTuple
 
 import numpy as np
 import pyarrow as pa
+import pyarrow.compute as pc
 
 from dmgen.language.diagnostics.columns import column_reference
 from dmgen.project.scaffold.dashboard import people, vocabulary
-from dmgen.project.scaffold.dashboard.column_roles import ColumnRoles, count_distinct, days_of, determines, examples
+from dmgen.project.scaffold.dashboard.column_roles import (
+    ColumnRoles,
+    count_distinct,
+    days_of,
+    determines,
+    examples,
+    to_days,
+)
 from dmgen.project.scaffold.dashboard.queries import Queries
 from dmgen.project.scaffold.dashboard.tidy import TidyTable, is_whole
 from dmgen.project.scaffold.dashboard.wording import name_words
@@ -21,8 +29,16 @@ from dmgen.project.scaffold.dashboard.wording import name_words
 _MAX_ROWS = 2_000_000
 _MAX_DIMENSIONS = 4
 _MAX_CANDIDATES = 8
-# So many rows, each for another place, are no accident. A column of IDs then identifies the places.
+# So many rows, each for another country, are no accident.
 _MANY_PLACES = 20
+# The usual distances between periods of less than a year, in days.
+_STEPS = (1 / 1440, 1 / 288, 1 / 144, 1 / 96, 1 / 48, 1 / 24, 1 / 8, 1 / 4, 1, 7, 14, 30, 91, 182)
+# The share of rows that must come one step after the last of their series. Countries often skip years.
+_UNBROKEN = 0.97
+_UNBROKEN_FOR_COUNTRIES = 0.5
+# A few events may fall on consecutive days by chance.
+_MIN_SHORT_PERIODS = 10
+_MIN_LONG_PERIODS = 3
 
 
 class StatisticsKey(NamedTuple):
@@ -41,68 +57,129 @@ def find_key(table: TidyTable, roles: ColumnRoles, queries: Queries) -> Statisti
     is_personal = roles.people or table.table.private or any(map(vocabulary.is_personal, names)) or any(unseen_people)
     if is_personal or not roles.measures or table.rows > _MAX_ROWS:
         return None
-    key = _series_key(table, roles) if roles.times else _group_key(table, roles)
+    key = _series_key(table, roles) if roles.times else _place_key(table, roles)
     if key and table.rows > len(table.sample):
         columns = ", ".join(map(column_reference, filter(None, [key.time, *key.dimensions])))
         return key if queries.count(table.definition(), f" |> Unique({columns})") == table.rows else None
     return key
 
 
+def private_parties(table: TidyTable, roles: ColumnRoles) -> list[str]:
+    """Return the columns whose values each have a row in most periods, and may be people, homes or clients."""
+    if not roles.times:
+        return []
+    sample, time = table.sample, roles.times[0]
+    dimensions = _dimensions(sample, time, _candidates(table, roles)) or []
+    series = count_distinct(sample, *dimensions)
+    if len(sample) < series * max(1.5, 0.5 * count_distinct(sample, time)):
+        return []
+    twins = _twins(sample, list(roles.labels), dimensions)
+    names = dict.fromkeys(name for name in (*dimensions, *twins) if name in roles.labels)
+    return [name for name in names if not _is_impersonal(table, name)]
+
+
 def _series_key(table: TidyTable, roles: ColumnRoles) -> StatisticsKey | None:
     sample, time = table.sample, roles.times[0]
-    step, is_regular = _step(days_of(sample[time]))
-    dimensions = _dimensions(table, roles, time)
+    dimensions = _dimensions(sample, time, [name for name in _candidates(table, roles) if _is_impersonal(table, name)])
     if dimensions is None or time in vocabulary.SIDE_DATE:
         return None
-    series, periods = count_distinct(sample, *dimensions), count_distinct(sample, time)
-    # Yearly statistics often start in different years. Events that happen never to share a day fill few cells.
-    is_yearly_panel = bool(dimensions) and step >= 365
-    is_full = len(sample) >= max((0.1 if is_yearly_panel else 0.5) * series * periods, 1.5 * series, 3)
-    # An ID marks single events. So does a text that changes from day to day, such as the payee in a bank statement.
-    details = [*roles.identifiers, *(roles.labels if step < 28 else ())]
-    has_details = not all(determines(sample, dimensions, name) for name in details)
-    if has_details or not is_full or not (is_regular or is_yearly_panel or table.value_column):
-        return None
-    return StatisticsKey(time, dimensions, step)
+    step = float(np.quantile(np.diff(days_of(sample[time])), 0.5, method="lower"))
+    key = StatisticsKey(time, dimensions, step)
+    has_countries = any(people.holds_places(examples(table, name)) for name in dimensions)
+    # Periods that were the source's columns are a run by design.
+    is_run = table.value_column or _is_run(sample, time, key, has_countries and step >= 28)
+    return key if is_run and not _has_details(table, roles, key, has_countries) else None
 
 
-def _step(days: np.ndarray) -> tuple[float, bool]:
-    """Return the usual gap between these times, and whether most gaps are like it. Months differ by a tenth."""
-    gaps = np.diff(days)
-    step = float(np.quantile(gaps, 0.5, method="lower"))
-    units = (1 / 1440, 1 / 288, 1 / 144, 1 / 96, 1 / 48, 1 / 24, 1 / 8, 1 / 4, 1, 7, 14, 30, 91, 182)
-    is_unit = step >= 365 or any(abs(step - unit) <= 0.07 * unit for unit in units)
-    return step, is_unit and bool(np.mean(abs(gaps - step) <= 0.11 * step) >= 0.7)
+def _is_run(sample: pa.Table, time: str, key: StatisticsKey, may_skip: bool) -> bool:
+    """Return whether each series has a row for one period after another. Months differ by a tenth."""
+    step = key.step_days
+    if step < 365 and not any(abs(step - usual) <= 0.07 * usual for usual in _STEPS):
+        return False
+    columns = [*key.dimensions, time]
+    rows = sample.select(columns).filter(pc.is_valid(sample[time])).sort_by([(name, "ascending") for name in columns])
+    gaps = np.diff(to_days(rows[time].combine_chunks()))
+    for_same_series = np.ones(len(gaps), dtype=bool)
+    for name in key.dimensions:
+        codes = rows[name].combine_chunks().dictionary_encode(null_encoding="encode").indices.to_pylist()
+        for_same_series &= np.diff(codes) == 0
+    gaps = gaps[for_same_series]
+    periods = 1.5 if may_skip else _MIN_LONG_PERIODS if step >= 28 else _MIN_SHORT_PERIODS
+    if len(rows) < periods * (len(rows) - len(gaps)):
+        return False
+    return bool(np.mean(abs(gaps - step) <= 0.11 * step) >= (_UNBROKEN_FOR_COUNTRIES if may_skip else _UNBROKEN))
 
 
-def _dimensions(table: TidyTable, roles: ColumnRoles, time: str) -> list[str] | None:
-    """Return the fewest impersonal columns that identify a row together with its time."""
-    sample = table.sample
+def _has_details(table: TidyTable, roles: ColumnRoles, key: StatisticsKey, has_countries: bool) -> bool:
+    """Return whether other columns suggest that a row is one event, or that a series is one person's."""
+    sample, dimensions = table.sample, key.dimensions
+    if key.step_days < 28 and any(name_words(each.column) == "amount" for each in roles.measures):
+        return True
+    texts = [name for name in roles.labels if not _is_annotation(table, roles, key, name)]
+    # An ID marks single events. So does a text that changes from row to row, such as the payee in a bank statement.
+    details = [*roles.identifiers, *(() if has_countries and key.step_days >= 28 else texts)]
+    if not all(determines(sample, dimensions, name) for name in details):
+        return True
+    if has_countries and count_distinct(sample, *dimensions) >= _MANY_PLACES:
+        return False
+    # With one seller in each region, a region's figures are that seller's.
+    twins = _twins(sample, texts, [name for name in dimensions if name not in vocabulary.UNIT])
+    return not all(_is_code(table, name) or _is_impersonal(table, name) for name in twins)
+
+
+def _is_annotation(table: TidyTable, roles: ColumnRoles, key: StatisticsKey, name: str) -> bool:
+    """Return whether a label describes a period or its figure, as `provisional` does."""
+    if name in vocabulary.DATE_PART or (name in vocabulary.FLAG and key.dimensions and key.step_days >= 28):
+        return True
+    # No list of events has exactly one in each of many years.
+    return not key.dimensions and key.step_days >= 365 and 5 * roles.labels[name] <= len(table.sample)
+
+
+def _is_code(table: TidyTable, name: str) -> bool:
+    is_iso_code = all(len(text) <= 3 and text.isalpha() and text.isupper() for text in examples(table, name))
+    return is_iso_code or name_words(name).endswith("code")
+
+
+def _twins(sample: pa.Table, labels: list[str], dimensions: list[str]) -> list[str]:
+    """Return the labels that have one value for each value of a dimension."""
+    return [
+        name
+        for name in labels
+        if any(determines(sample, [name], each) and determines(sample, [each], name) for each in dimensions)
+    ]
+
+
+def _is_impersonal(table: TidyTable, name: str) -> bool:
+    return pa.types.is_boolean(table.sample[name].type) or people.is_impersonal(name, examples(table, name))
+
+
+def _candidates(table: TidyTable, roles: ColumnRoles) -> list[str]:
+    """Return the columns that may tell one series from another. Names come first, as they read better than codes."""
     ages = [each.column for each in roles.measures if name_words(each.column) == "age"]
-    labels = [*roles.labels, *(name for name in ages if is_whole(sample[name].type))]
-    # Names read better than codes.
-    candidates = sorted(labels, key=vocabulary.is_key)[:_MAX_CANDIDATES]
-    if count_distinct(sample, time, *candidates) < len(sample):
+    labels = [*roles.labels, *(name for name in ages if is_whole(table.sample[name].type))]
+    return sorted(labels, key=vocabulary.is_key)
+
+
+def _dimensions(sample: pa.Table, time: str, candidates: list[str]) -> list[str] | None:
+    """Return the fewest of these columns that identify a row together with its time."""
+    candidates = candidates[:_MAX_CANDIDATES]
+    if not _identifies_rows(sample, time, *candidates):
         return None
-    for size in range(_MAX_DIMENSIONS + 1):
-        for columns in combinations(candidates, size):
-            if _identifies_rows(sample, time, *columns) and all(
-                people.is_impersonal(name, examples(table, name)) for name in columns
-            ):
-                return list(columns)
-    return None
+    choices = (each for size in range(_MAX_DIMENSIONS + 1) for each in combinations(candidates, size))
+    return next((list(columns) for columns in choices if _identifies_rows(sample, time, *columns)), None)
 
 
-def _group_key(table: TidyTable, roles: ColumnRoles) -> StatisticsKey | None:
-    """Return the key of a table with one row for each place or group."""
+def _place_key(table: TidyTable, roles: ColumnRoles) -> StatisticsKey | None:
+    """Return the key of a table with one row for each country or state."""
     sample = table.sample
-    for name in sorted(roles.labels, key=vocabulary.is_key):
-        if len(sample) >= 3 and _identifies_rows(sample, name) and people.holds_groups(name, examples(table, name)):
-            is_place = name in vocabulary.PLACE or name not in vocabulary.GROUP
-            has_ids = any(not name_words(each).endswith("code") for each in roles.identifiers)
-            if not has_ids or (is_place and len(sample) >= _MANY_PLACES):
-                return StatisticsKey(None, [name])
-    return None
+    if len(sample) < _MANY_PLACES:
+        # A few people or orders may well be from different countries. Their rows would say more about them.
+        others = [name for name in (*roles.labels, *roles.identifiers) if not _is_code(table, name)]
+        has_details = not all(name in vocabulary.PLACE or people.holds_places(examples(table, name)) for name in others)
+        if len(sample) < 3 or has_details or "age" in map(name_words, sample.column_names):
+            return None
+    places = (name for name in roles.labels if people.holds_places(examples(table, name)))
+    return next((StatisticsKey(None, [name]) for name in places if _identifies_rows(sample, name)), None)
 
 
 def _identifies_rows(sample: pa.Table, *columns: str) -> bool:

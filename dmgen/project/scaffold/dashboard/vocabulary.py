@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import re
+from collections.abc import Sequence
 
 from dmgen.plan.name_hints import is_identifier_column, may_add_up
 from dmgen.project.scaffold.dashboard.wording import name_words
@@ -13,9 +14,14 @@ class Words:
 
     def __init__(self, pattern: str, *, last: bool = False) -> None:
         self._pattern = re.compile(rf"(?:^| )(?:{pattern})s?{'$' if last else '(?: |$)'}")
+        self._ending = re.compile(rf"(?:^| )(?:{pattern})s?(?: (?:name|code|label))?$")
 
     def __contains__(self, name: str) -> bool:
         return bool(self._pattern.search(name_words(name)))
+
+    def ends(self, name: str) -> bool:
+        """Return whether one of these is the name's last word, which says what it holds: a `team lead` is no team."""
+        return bool(self._ending.search(name_words(name)))
 
 
 YEAR = Words("year|yr|yyyy|fy|season|jahr|ano|año|anio|année|annee|anno|jaar|år|rok")
@@ -45,28 +51,51 @@ CODE = Words(
     "|store|dept|department|sex|gender|code",
     last=True,
 )
-SECRET = Words("id|uu?id|key|token|password|hash", last=True)
+# Texts that must not name a category. A table of settings keeps its secrets in a column `value`.
+SECRET = Words("id|uu?id|(?:api|access|private)?key|token|hash|salt|auth|cookie|dsn|^value", last=True)
+_CREDENTIAL = Words(r"\w*(?:password|passwd|passwort|passphrase|passcode|pwd|secret)|credential|pw|otp|totp|cv[vc]")
+_CREDENTIAL_ENDING = Words("pass|(?:db|smtp|user|admin)pass|pin")
+# Texts that say how sure a statistic is, and those that repeat a part of its date.
+FLAG = Words("flag|footnote|status|symbol", last=True)
+DATE_PART = Words("^(?:month|quarter|weekday|day of (?:the )?week|season)(?: name)?", last=True)
+# The IDs of documents that have several lines.
+DOCUMENT = Words("order|invoice|transaction|receipt|booking|bill")
+# Amounts that each row has anew, even if they are always the same.
+PAYMENT = Words("^amount|revenue|sales|payment|paid|^fee|^total$|quantity|qty")
 
 # Amounts that can be summed, the most informative first.
 _AMOUNTS = (
-    Words("revenue|sales|turnover|umsatz|ventas"),
-    Words("total|subtotal|sum"),
+    Words("revenue|sales|turnover|umsatz|ventas|mrr|^arr$"),
+    # After another word, as in `sleep_total`, it is a total within the row.
+    Words("^total|subtotal|^sum|(?:order|invoice|line|item|cart|bill|sale|purchase|grand|sub|net) total"),
     Words("amount|profit|spend|spending|expense|expenditure|budget|paid|payment|donation|gross|betrag|importe|montant"),
     Words("cost|fee|tax|tip|debit|credit|gdp|export|import|funding"),
     Words(
         "quantity|qty|units|count|cnt|^n|^num|^number|^no of|byte|visit|visitor|view|pageview|click|impression|session"
         "|users|orders|download|signup|conversion|sent|sold|births|death|cases|confirmed|passengers|trips|votes|goals"
         "|injuries|fatalities|population|pop|people|persons|employees|headcount|jobs|emission|generation|production"
-        "|consumption|volume|hours|kwh|mwh|gwh|anzahl"
+        "|consumption|volume|kwh|mwh|gwh|anzahl|customers|subscribers|on hand|in stock"
+        "|^hours$|hours (?:worked|billed|logged|spent)|(?:work|worked|billable|billed|logged|overtime|sick) hours"
     ),
 )
 # Measures that are not amounts, whatever else their names say. `may_add_up` knows rates and averages.
 _LEVEL = Words(
     "share|margin|index|price|score|rating|salary|wage|income|temp|temperature|expectancy|growth|density|capita|balance"
-    "|years|min|max|mag|magnitude|level|speed|duration|delay|value|unit \\w+"
+    "|years|min|max|mag|magnitude|level|speed|duration|delay|resolution|wait|value|unit \\w+"
 )
 # Amounts that add up across places, but not over time.
-STOCK = Words("population|pop|people|persons|employees|headcount|jobs|cumulative|cum|ytd|active|stock|inventory")
+_STOCK = Words(
+    "population|pop|people|persons|employees|headcount|jobs|cumulative|cum|ytd|active|stock|inventory|on hand|available"
+    "|outstanding|backlog|mrr|arr|subscribers|^(?:total )?customers"
+)
+_CHANGE = Words("new|added|gained|lost|churned|sold|received|injured|killed")
+DURATION = Words("hours|hrs|minutes|mins|seconds|secs|days|duration|time")
+# The values of a column that says which way an amount goes.
+_INWARD = Words("^(?:income|revenue|credit|cr|deposit|inflow|in|sale|sell|receipt|actual)", last=True)
+_OUTWARD = Words(
+    "^(?:expense|expenditure|cost|debit|dr|withdrawal|outflow|out|refund|return|buy|purchase|budget|forecast)",
+    last=True,
+)
 UNWANTED = Words(
     "death|fatalities|injuries|cases|cost|expense|emission|unemploy\\w+|mortality|delay|error|latency|churn"
 )
@@ -83,7 +112,7 @@ PERSON = Words(
     r"(?:person|people|who|emp|employee|staff|worker|patient|student|pupil|member|customer|client|buyer|donor|tenant"
     r"|guest|applicant|candidate|participant|respondent|resident|subject|user|login|contact|author|owner|manager|player"
     r"|passenger|supervisor|assignee|assigned(?: to)?|reporter|reviewer|agent|rep|representative|doctor|physician|nurse"
-    r"|sales(?:person|man|woman)|teacher|driver|technician|\w+ed by)(?: ?(?:name|id|no|number|code))?"
+    r"|sales(?:person|man|woman)|seller|consultant|teacher|driver|technician|\w+ed by)(?: ?(?:name|id|no|number|code))?"
     r"|^(?:(?:first|last|full|sur) ?)?name|e ?mail",
     last=True,
 )
@@ -100,6 +129,14 @@ GROUP = Words(
 THING = Words(
     "product|model|brand|symbol|ticker|commodity|fuel|variety|species|genre|carrier|airline|airport|origin|destination"
     "|currency|type|album|playlist"
+)
+# Besides places, the only columns whose values may each have a series that is shown figure by figure.
+_SERIES = Words(
+    "product|brand|model|commodity|fuel|variety|species|genre|symbol|ticker|currency|plan|tier|category|type|segment"
+    "|channel|source|medium|campaign|platform|device|browser|page|language|industry|sector|department|dept|division"
+    "|store|branch|warehouse|site|station|airport|market|sex|gender|age|age (?:group|band)|race|cause"
+    "|status|stage|priority|severity|outcome|method|mode|size|colou?r"
+    "|indicator|variable|measure|metric|element|statistic|series|uom|produkt|kategorie|producto|produit"
 )
 # Columns that say what a row's number is, so that the numbers of two of their values are not comparable.
 UNIT = Words("unit|uom|currency|indicator|variable|measure|metric|element|statistic|^series(?= name| code)")
@@ -129,7 +166,36 @@ def amount_rank(name: str) -> int | None:
 
 
 def is_known_measure(name: str) -> bool:
-    return name in _LEVEL or name in SHARE or any(name in words for words in _AMOUNTS)
+    says_total = "total" in name_words(name).split()
+    return says_total or name in _LEVEL or name in SHARE or any(name in words for words in _AMOUNTS)
+
+
+def is_stock(name: str) -> bool:
+    return name in _STOCK and name not in _CHANGE
+
+
+def is_credential(name: str) -> bool:
+    return name in _CREDENTIAL or _CREDENTIAL_ENDING.ends(name)
+
+
+def names_series(name: str) -> bool:
+    """Return whether a heading plainly names a place, a product, a channel, a category or an indicator."""
+    return PLACE.ends(name) or _SERIES.ends(name)
+
+
+def is_direction(value: str) -> bool:
+    return value in _INWARD or value in _OUTWARD
+
+
+def has_opposites(values: Sequence[str]) -> bool:
+    """Return whether a column's values are mostly those like `Income` and `Expense`, with both sides among them."""
+    has_both = any(value in _INWARD for value in values) and any(value in _OUTWARD for value in values)
+    return has_both and 2 * sum(map(is_direction, values)) >= len(values)
+
+
+def names_measures(values: Sequence[str]) -> bool:
+    """Return whether most of a column's values name different measures, as the lines of an income statement do."""
+    return has_opposites(values) or 2 * sum(map(is_known_measure, values)) > len(values)
 
 
 def is_personal(name: str) -> bool:

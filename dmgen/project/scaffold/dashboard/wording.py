@@ -11,7 +11,7 @@ from dmgen.language.syntax.literals import LITERAL_WORDS
 # The pages define these names themselves.
 _PAGE_NAMES = ("rows", "shown", "when", "chosen", "latest", "now", "before", "totals", "parts", "measure", "each")
 _RESERVED_NAMES = {*RESERVED_WORDS, *STATEMENT_KEYWORDS, *LITERAL_WORDS, *_PAGE_NAMES}
-_ACRONYM = re.compile(r"gdp|gni|cpi|co2|usd|eur|gbp|us|uk|eu|mpg|bmi|url|os")
+_ACRONYM = re.compile(r"gdp|gni|cpi|co2|usd|eur|gbp|us|uk|eu|mpg|bmi|url|os|mrr|arr")
 _ROW_NOUN = re.compile(
     r"(order|invoice|transaction|payment|purchase|booking|ticket|trip|flight|event|incident|session|request|review"
     r"|customer|employee|user|student|patient|passenger|player|product|track|album|movie|book|game|car|airport"
