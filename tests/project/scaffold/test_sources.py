@@ -32,9 +32,13 @@ def settings(project, service):
 def exports(folder):
     """Write three monthly files of one shape, two yearly files of another, and a file that is no table."""
     for month in (1, 2, 3):
-        write_csv(folder / f"orders_2024-0{month}.csv", "item,amount", [("tea", month), ("jam", 10)])
+        write_csv(
+            folder / f"orders_2024-0{month}.csv",
+            "day,item,amount",
+            [(f"2024-0{month}-05", "tea", month), (f"2024-0{month}-06", "jam", 10)],
+        )
     for year in (2023, 2024):
-        write_csv(folder / "staff" / f"{year}.csv", "role,hours", [("cook", year)])
+        write_csv(folder / "staff" / f"{year}.csv", "year,role,hours", [(year, "cook", 9)])
     (folder / "notes.txt").write_text("not data")
     return folder
 

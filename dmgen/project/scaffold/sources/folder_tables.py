@@ -15,8 +15,12 @@ from dmgen.catalog.sources.discovery import format_of, is_table_folder, sort_fil
 from dmgen.errors import DmError
 from dmgen.formats.names import CONTAINER_FORMATS, split_extension
 from dmgen.project.project import Project
+from dmgen.project.run import ProjectRun
 from dmgen.project.scaffold.dashboard.periods import MONTH_NAME
+from dmgen.project.scaffold.dashboard.queries import Queries
 from dmgen.project.scaffold.new_files import NewFiles
+from dmgen.project.scaffold.sources.file_overlap import Overlap, overlap_of
+from dmgen.project.scaffold.sources.file_periods import FilePeriods, periods_of
 from dmgen.project.scaffold.sources.service import unused_name, write_settings
 
 # In a larger folder, files whose names differ only in their numbers are taken to have the same columns.
@@ -34,6 +38,8 @@ class FolderTable(NamedTuple):
     name: str
     # Its files in row order, or the one folder that is the table.
     paths: list[Path]
+    # The period of each file, if only its path says which that is.
+    periods: FilePeriods | None = None
 
     @property
     def folder(self) -> Path:
@@ -51,7 +57,7 @@ class FolderTable(NamedTuple):
 
 
 def tables_in(folder: Path, root: Path) -> tuple[list[FolderTable], list[str]]:
-    """Return the tables in and below a folder, and notes on the files that were merged or left out.
+    """Return the tables in and below a folder, and notes on the files that were left out.
 
     The own files of the project at `root` do not count.
     """
@@ -66,22 +72,74 @@ def tables_in(folder: Path, root: Path) -> tuple[list[FolderTable], list[str]]:
     for shape, group in zip(_shapes(firsts), alike.values(), strict=True):
         groups[shape] += group
     tables: list[FolderTable] = []
-    for group in groups.values():
-        table = FolderTable("", group)
-        name = table.prefix if table.prefix not in ("", "part", "data") else table.folder.name
-        name = name.replace(".", "_").lstrip("_~$") or "data"
-        tables.append(table._replace(name=unused_name(name, {each.name.casefold() for each in tables})))
     notes = [
         f"{copy.relative_to(folder)} is left out, as it is identical to {original.relative_to(folder)}."
         for copy, original in copies.items()
     ]
-    return tables, [*notes, *(_merge_note(table, folder) for table in tables if len(table.paths) > 1)]
+    for group in groups.values():
+        table = FolderTable("", group)
+        name = table.prefix if table.prefix not in ("", "part", "data") else table.folder.name
+        table = _without_repeats(table._replace(name=_table_name(name, tables)))
+        if len(table.paths) < len(group):
+            older = _listed([path for path in group if path not in table.paths], folder)
+            notes.append(
+                f"The table {table.name} is only {_listed(table.paths, folder)}, the newest of {len(group):,} files"
+                f" that repeat rows or IDs. Left out: {older}."
+            )
+        tables.append(table)
+    return tables, notes
 
 
-def _merge_note(table: FolderTable, folder: Path) -> str:
-    names = [str(path.relative_to(folder)) for path in table.paths]
-    listed = names if len(names) <= 4 else [*names[:2], "...", names[-1]]
-    return f"The table {table.name} has the rows of {len(names):,} files: {', '.join(listed)}."
+def split_by_period(tables: Sequence[FolderTable]) -> list[FolderTable]:
+    """Make a table of each period's files, newest first, where the period cannot become a column."""
+    result = [table for table in tables if not table.periods]
+    for table in tables:
+        by_period = defaultdict(list)
+        for path, period in table.periods.texts.items() if table.periods else ():
+            by_period[period].append(path)
+        for period in sorted(by_period, reverse=True):
+            result.append(FolderTable(_table_name(f"{table.name}_{period}", result), by_period[period]))
+    return result
+
+
+def merge_notes(tables: Sequence[FolderTable], folder: Path) -> Iterator[str]:
+    for table in tables:
+        if len(table.paths) > 1:
+            note = f"The table {table.name} has the rows of {len(table.paths):,} files: {_listed(table.paths, folder)}."
+            yield note + (f" Its column {table.periods.unit} comes from their names." if table.periods else "")
+
+
+def _table_name(wanted: str, tables: Sequence[FolderTable]) -> str:
+    return unused_name(wanted.replace(".", "_").lstrip("_~$") or "data", {each.name.casefold() for each in tables})
+
+
+def _listed(paths: Sequence[Path], folder: Path) -> str:
+    names = [str(path.relative_to(folder)) for path in paths]
+    return ", ".join(names if len(names) <= 4 else [*names[:2], "...", names[-1]])
+
+
+def _without_repeats(table: FolderTable) -> FolderTable:
+    """Keep only the newest of repeated exports, and give files with no dates inside the periods in their paths."""
+    if len(table.paths) == 1 or format_of(table.paths[0]) == "access-log":
+        return table
+    periods = periods_of(table.paths, table.folder)
+    paths = sorted(table.paths, key=periods.texts.__getitem__) if periods else table.paths
+    # Files of one period are its parts, so the newest is compared with the same part of the period before.
+    newest = [path for path in paths if periods and periods.texts[path] == periods.texts[paths[-1]]] or paths[-1:]
+    pair = [paths[-1 - len(newest)], paths[-1]]
+    with TemporaryDirectory(prefix="dmgen-init-") as scratch, ProjectRun(_project_of(pair, scratch)) as run:
+        try:
+            older, newer = (run.project.catalog.load(f"Files.{number}") for number in (0, 1))
+            overlap = overlap_of(older, newer, Queries(run), has_dated_names=bool(periods))
+        except DmError:
+            # The error is reported when the table is read.
+            return table
+    if overlap is Overlap.REPEATED:
+        return table._replace(paths=newest)
+    if overlap is Overlap.DATED or not periods:
+        return table
+    is_taken = periods.unit in (name.strip().lower() for name in newer.schema.names)
+    return table._replace(periods=periods._replace(unit=f"file_{periods.unit}") if is_taken else periods)
 
 
 def _copies(paths: Sequence[Path]) -> dict[Path, Path]:
@@ -124,13 +182,18 @@ def _name_pattern(path: Path) -> str:
     return f"{_SERIAL.sub('#', str(path.parent / stem)).casefold()}.{format_of(path)}"
 
 
+def _project_of(paths: Sequence[Path], scratch: str) -> Project:
+    """Return a project in which these files are the tables `Files.0`, `Files.1` and so on."""
+    sections = {str(number): {"path": str(path)} for number, path in enumerate(paths)}
+    write_settings(Path(scratch, "sources", "Files"), sections, NewFiles())
+    return Project(Path(scratch))
+
+
 def _shapes(paths: Sequence[Path]) -> Iterator[Hashable]:
     """Yield a value for each file that is equal for those that make one table."""
     patterns = Counter(map(_name_pattern, paths))
     with TemporaryDirectory(prefix="dmgen-init-") as scratch:
-        sections = {str(number): {"path": str(path)} for number, path in enumerate(paths)}
-        write_settings(Path(scratch, "sources", "Files"), sections, NewFiles())
-        catalog = Project(Path(scratch)).catalog
+        catalog = _project_of(paths, scratch).catalog
         for number, path in enumerate(paths):
             format_ = format_of(path)
             if format_ == "access-log" or not _may_join(path) or patterns[_name_pattern(path)] == 1:

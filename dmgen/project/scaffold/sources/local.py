@@ -19,7 +19,7 @@ from dmgen.errors import DmError
 from dmgen.formats.lakes.versions import lake_format
 from dmgen.formats.names import EXTENSIONS, split_extension
 from dmgen.project.scaffold.new_files import NewFiles
-from dmgen.project.scaffold.sources.folder_tables import FolderTable, tables_in
+from dmgen.project.scaffold.sources.folder_tables import FolderTable, merge_notes, split_by_period, tables_in
 from dmgen.project.scaffold.sources.service import AddedSource, new_service_folder, path_setting, write_settings
 
 _SERVICE = "Data"
@@ -61,15 +61,18 @@ def add_folder(root: Path, folder: Path, files: NewFiles) -> AddedSource:
         raise DmError(f"There is no data file in {folder}.", hint=f"their names end in one of {known}")
     paths = [path for table in tables for path in table.paths]
     if folder.is_relative_to(root.resolve()) or _must_stay(paths):
+        reason = "is a table for each period, as only the files' names hold that, and they were not copied."
+        notes += (f"{table.name} {reason}" for table in tables if table.periods)
+        tables = split_by_period(tables)
         added = _add_in_place(root, name, tables, files)
-        added.notes += notes
+        added.notes += [*notes, *merge_notes(tables, folder)]
         return added
     service = new_service_folder(root, name)
     for table in tables:
         _copy_table(table, service, files)
     files.written.append(service)
     ids = [normalize_name(f"{service.name}.{table.name}") for table in tables]
-    return AddedSource(name, ids, notes=[*notes, _copy_note("all of the files")])
+    return AddedSource(name, ids, notes=[*notes, *merge_notes(tables, folder), _copy_note("all of the files")])
 
 
 def _copy_note(what: str) -> str:
@@ -108,7 +111,8 @@ def _copy_table(table: FolderTable, service: Path, files: NewFiles) -> None:
     # A folder that is named like a data file is one table.
     extension = next(each for each, format_ in EXTENSIONS.items() if format_ == format_of(first))
     for path in table.paths:
-        files.copy(path, service / f"{table.name}.{extension}" / path.relative_to(table.folder))
+        partition = f"{table.periods.unit}={table.periods.texts[path]}" if table.periods else ""
+        files.copy(path, service / f"{table.name}.{extension}" / partition / path.relative_to(table.folder))
 
 
 def _add_in_place(root: Path, name: str, tables: Sequence[FolderTable], files: NewFiles) -> AddedSource:
