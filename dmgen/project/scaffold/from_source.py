@@ -37,6 +37,7 @@ def init_from_source(root: Path, source: str, files: NewFiles, progress: Callabl
         added.extras |= _lake_extras(run.project.catalog, tables)
         program = starter_program(added.name, tables, Queries(run))
     files.write(_unused_program_path(root / "sites", added.name), program.source)
+    added.notes += program.notes
     if program.statistics:
         names = ", ".join(program.statistics)
         added.notes.append(f"The site shows only groups. The rows of {names} are periods or groups, and are shown.")

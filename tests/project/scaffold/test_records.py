@@ -14,6 +14,9 @@ import pytest
 from support.paths import REPOSITORY
 from support.starters import evaluate, published, start, titles, write_csv
 
+from dmgen.project.scaffold.dashboard.group_charts import Summary, category_chart
+from dmgen.project.scaffold.dashboard.group_sizes import PooledCategory
+
 SAMPLES = REPOSITORY / "sources"
 FILES = {
     "odd {name} (2).csv": 'in,"a ""b"" {c}",Amount,amount ,rows\n' + "x,p,k,1,u\ny,q,l,2,v\n" * 3,
@@ -301,3 +304,58 @@ def test_a_foreign_key_brings_in_things_and_no_people(project, tmp_path):
     assert not any(
         b"Zed" in content for name, content in project.files().items() if "assets/" not in name or "data-" in name
     )
+
+
+@pytest.mark.parametrize(
+    ("name", "aggregate"),
+    [
+        ("gdpPercap", "Average"),
+        ("gdp_pc", "Average"),
+        ("cost_perhead", "Average"),
+        ("PC sales", "Total"),
+        ("Freq", "Total"),
+    ],
+)
+def test_only_a_figure_for_the_whole_is_summed(project, tmp_path, name, aggregate):
+    program = start(project, write_csv(tmp_path / "t.csv", name, [[n * n % 23 + 2] for n in range(40)]))
+    assert re.findall(r"Value\((\w+)", program) == ["Count", aggregate]
+
+
+def test_money_leads_a_wide_table(project, tmp_path):
+    header = "num_children,total_credit_lines,age,annual_income,loan_amount,interest_rate,paid_total,paid_fees,term"
+    program = start(project, write_csv(tmp_path / "t.csv", header, [[n * n % 23 + 2] * 9 for n in range(40)]))
+    assert titles(program)[1:5] == ["Total loan amount", "Paid total", "Mean annual income", "Mean interest rate"]
+
+
+def test_equal_counts_are_not_charted(project, tmp_path):
+    rows = [("ab"[n % 3 % 2], f"Town{n % 40}") for n in range(400)]
+    program = start(project, write_csv(tmp_path / "t.csv", "kind,city", rows))
+    assert titles(program) == ["Rows", "Rows by kind"]
+
+
+def test_a_subtitle_says_how_the_named_values_were_chosen():
+    category = PooledCategory("city", 12, ["a"], has_long_tail=True, is_ranked_by_sum=True)
+    chart = category_chart(category, Summary("Rows"), Summary("Total cost"), keeps_order=False)
+    assert "The 11 largest by total cost" in chart.arguments["subtitle"]
+
+
+def test_a_stray_cell_is_not_copied_into_the_program(project, tmp_path):
+    rows = [(date(2024, 1, 1) + timedelta(n) if n != 17 else "ZQX", n * n) for n in range(60)]
+    program = start(project, write_csv(tmp_path / "t.csv", "day,cost", rows))
+    assert ('# The column "day"' in program, "ZQX" in program) == (True, False)
+
+
+def test_a_count_that_never_changes_has_a_total(project, tmp_path):
+    program = start(project, write_csv(tmp_path / "t.csv", "Page,Views", [(f"/p{n}", 2) for n in range(20)]))
+    assert evaluate(project, program, re.search(r"Value\((Total.*?), title", program)[1]) == 40
+
+
+def test_a_count_of_at_most_one_is_no_share(project, tmp_path):
+    rows = [(n % 2, n % 3 % 2) for n in range(20)]
+    program = start(project, write_csv(tmp_path / "t.csv", "yoyos,survived", rows))
+    assert titles(program)[1:3] == ["Mean yoyos", "Share survived"]
+
+
+def test_a_lone_blank_is_pooled_under_a_true_name(project, tmp_path):
+    rows = [("" if n == 7 else "no" if n % 3 else "yes", n * n) for n in range(30)]
+    assert '"yes or blank"' in start(project, write_csv(tmp_path / "t.csv", "jail,cost", rows))

@@ -205,3 +205,40 @@ def test_a_key_must_be_unique_beyond_the_sample(project, tmp_path, monkeypatch, 
     rows = [(day, n % 7 + 0.5) for n, day in enumerate(days(2000))]
     rows += rows[-1:] * repeats_a_day
     assert (SHOWS_ROWS in start(project, write_csv(tmp_path / "t.csv", "day,level", rows))) != repeats_a_day
+
+
+@pytest.mark.parametrize(
+    ("header", "is_series"),
+    [("service,revenue", True), ("queue,revenue", True), ("disease,count", True), ("disease,cost", False)],
+)
+def test_a_heading_is_a_series_or_is_named_as_left_out(project, tmp_path, header, is_series):
+    rows = [(month, name, 10 + m * m + n) for m, month in enumerate(YEAR) for n, name in enumerate(["Aa", "Bb", "Cc"])]
+    said = project.run("init", "--from", write_csv(tmp_path / "t.csv", f"month,{header}", rows)).err
+    assert ("are shown" in said, f"left out: {header.partition(',')[0]}." in said) == (is_series, not is_series)
+
+
+def test_state_codes_are_places(project, tmp_path):
+    codes = ["al", "az", "ny", "tx"]
+    rows = [
+        (code, year, ["no", "yes"][year % 2], year + n) for n, code in enumerate(codes) for year in range(1982, 1989)
+    ]
+    program = start(project, write_csv(tmp_path / "t.csv", "state,year,jail,deaths", rows))
+    assert {point[2] for point in first_line(project, program)} == set(codes)
+
+
+def test_a_population_is_not_added_up_over_diseases(project, tmp_path):
+    years = {"Measles": range(1990, 2000), "Mumps": range(1998, 2003)}
+    rows = [
+        (name, state, year, year % 7 + len(name), year * len(state))
+        for name in years
+        for state in ("Ohio", "Texas")
+        for year in years[name]
+    ]
+    program = start(project, write_csv(tmp_path / "t.csv", "disease,state,year,count,population", rows))
+    assert evaluate(project, program, '"{latest}: {Sum(now:population)}"') == f"1999: {9 * 1999}"
+
+
+def test_parties_that_leave_early_keep_the_time_axis(project, tmp_path):
+    ends = {"Aa": 2010, "Bb": 2010, "Cc": 2002, "Dd": 2002}
+    rows = [(year, name, year % 13 + end) for name, end in ends.items() for year in range(1990, end)]
+    assert "Total revenue by year" in titles(start(project, write_csv(tmp_path / "t.csv", "year,firm,revenue", rows)))

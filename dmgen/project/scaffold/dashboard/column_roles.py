@@ -13,12 +13,13 @@ import pyarrow.compute as pc
 from dmgen.formats.arrays import to_ints
 from dmgen.project.scaffold.dashboard import people, vocabulary
 from dmgen.project.scaffold.dashboard.tidy import TidyTable, is_number, is_text, is_time, is_whole
-from dmgen.project.scaffold.dashboard.wording import capitalized, phrase_of
+from dmgen.project.scaffold.dashboard.wording import capitalized, name_words, phrase_of
 
 # This many of a column's values are enough to tell what they are.
 _EXAMPLES = 60
 # A whole number with this few values, such as a car's cylinders, can be a category.
 _FEW_NUMBERS = 8
+_MANY_MEASURES = 8
 _CURRENCIES = {"usd": r"\$|(?<![a-z])usd\b|dollars", "eur": r"€|(?<![a-z])euros?\b|_eur\b|\beur\b", "gbp": r"£|gbp\b"}
 
 
@@ -74,6 +75,8 @@ class ColumnRoles:
     measures: list[Measure] = field(default_factory=list)
     # The measures that could be categories too.
     discrete: list[str] = field(default_factory=list)
+    # Counts that are the same in every row. They have a total, but nothing to chart.
+    constants: list[Measure] = field(default_factory=list)
     identifiers: list[str] = field(default_factory=list)
     people: list[str] = field(default_factory=list)
     longitude: str | None = None
@@ -106,7 +109,16 @@ def infer_roles(table: TidyTable) -> ColumnRoles:
         key=lambda name: (name in vocabulary.SIDE_DATE, is_whole(sample[name].type), sample[name].null_count)
     )
     roles.measures.sort(key=lambda each: _measure_order(each, table, roles))
+    if len(roles.measures) > _MANY_MEASURES:
+        roles.measures = _varied(roles.measures)
     return roles
+
+
+def _varied(measures: list[Measure]) -> list[Measure]:
+    """Move back the parts of an earlier amount, such as `paid_interest` after `paid_total`."""
+    starts = [name_words(each.column).partition(" ")[0] for each in measures]
+    is_part = [start in starts[:at] and vocabulary.is_money(start) for at, start in enumerate(starts)]
+    return [each for _, each in sorted(zip(is_part, measures, strict=True), key=lambda pair: pair[0])]
 
 
 def examples(table: TidyTable, column: str) -> list[str]:
@@ -154,7 +166,8 @@ def _add_number(roles: ColumnRoles, table: TidyTable, name: str, values: pa.Chun
     elif name in vocabulary.LATITUDE and low >= -90 and high <= 90:
         roles.latitude = roles.latitude or name
     elif distinct < 2:
-        return
+        if low > 0 and len(values) == len(table.sample) and vocabulary.is_count(name) and not vocabulary.is_key(name):
+            roles.constants.append(_measure(name, table, floats))
     elif name == table.value_column:
         roles.measures.append(_measure(name, table, floats))
     elif _is_position(name, whole) or (is_counter and not is_known and not vocabulary.is_key(name)):
@@ -192,6 +205,8 @@ def _measure(column: str, table: TidyTable, values: pa.ChunkedArray) -> Measure:
     low, start, end, high = (each or 0 for each in pc.quantile(values, [0, 0.02, 0.98, 1]).to_pylist())
     rank = vocabulary.amount_rank(name)
     is_flag = rank is None and is_whole(table.sample[column].type) and (low, high) == (0, 1)
+    # A plural heading counts things, even if there was never more than one.
+    is_flag = is_flag and not re.fullmatch(r"(?!(?:is|has|was) ).*[^siu]s", name_words(name))
     is_share = is_flag or (name in vocabulary.SHARE and low >= 0 and high <= 1 and "%" not in name)
     currency = next((code for code, pattern in _CURRENCIES.items() if re.search(pattern, name.lower())), None)
     # A format would show 3 million as $3.
@@ -218,12 +233,11 @@ def _stated_name(table: TidyTable, column: str) -> str | None:
 
 
 def _measure_order(measure: Measure, table: TidyTable, roles: ColumnRoles) -> tuple[bool, bool, int]:
-    """Return a sort key: sums first, then other known measures, and last those that are mostly empty or alike."""
+    """Return a sort key: by what the names say, with the measures that are mostly empty or alike last."""
     is_sparse = 2 * table.sample[measure.column].null_count > len(table.sample)
     is_known = vocabulary.is_known_measure(measure.column)
-    rank = measure.amount_rank if measure.amount_rank is not None else 10 if is_known else 11
     return (
         is_sparse or measure.typical[0] == measure.typical[1],
         measure.column in roles.discrete and not is_known,
-        rank,
+        vocabulary.interest_rank(_stated_name(table, measure.column) or measure.column),
     )

@@ -108,8 +108,8 @@ def _time_axes(column: str, grain: str, sizes: GroupSizes) -> Iterator[tuple[Gro
     periods = len(sizes.rows_by_key(whole := Grouping(key, f"{date} != null")))
     if periods > 1:
         yield whole, None
-    if grain in ("", "Year") and (years := _safe_years(date, key, whole, sizes)):
-        yield years
+    if grain in ("", "Year"):
+        yield from _safe_years(date, key, whole, sizes)
     if grain in _PERIODS and periods >= _MIN_TRIMMED_PERIODS + 4:
         start = f"{key} > {grain}(Min(rows{date})) + {_PERIODS[grain]}"
         end = f"{key} < {grain}(Max(rows{date})) - {_PERIODS[grain]}"
@@ -117,17 +117,20 @@ def _time_axes(column: str, grain: str, sizes: GroupSizes) -> Iterator[tuple[Gro
             yield Grouping(key, condition), f'"Without the {side} two {grain.lower()}s"'
 
 
-def _safe_years(date: str, key: str, whole: Grouping, sizes: GroupSizes) -> tuple[Grouping, str] | None:
-    """Return the longest run of years that all have enough rows, if it holds most rows, with its subtitle."""
+def _safe_years(date: str, key: str, whole: Grouping, sizes: GroupSizes) -> Iterator[tuple[Grouping, str]]:
+    """Yield the longest run of years that all have enough rows, if it holds most rows, with its subtitle.
+
+    Shorter runs follow, since the years that are left out must make a large enough group too.
+    """
     counts, rare = sizes.rows_by_key(whole), sizes.rare_keys(whole)
     years = sorted(counts, key=lambda year: str(year).zfill(20))
     runs = [list(run) for is_rare, run in groupby(years, rare.__contains__) if not is_rare]
     run = max(runs, key=lambda run: sum(counts[year] for year in run), default=[])
-    if len(run) < _MIN_TRIMMED_PERIODS or sum(counts[year] for year in run) < 0.85 * counts.total():
-        return None
-    first, last, sign = str(run[0])[:4], str(run[-1])[:4], "" if key == date else "@"
-    ends = [f"{date} >= {sign}{first}", *([f"{date} <= {sign}{last}"] if run[-1] != years[-1] else [])]
-    return Grouping(key, " and ".join(ends)), text_literal(f"From {first}" + f" to {last}" * (len(ends) > 1))
+    for kept in (run, run[1:], run[:-1]) if rare else (run,):
+        if len(kept) >= _MIN_TRIMMED_PERIODS and 2 * sum(counts[year] for year in kept) >= counts.total():
+            first, last, sign = str(kept[0])[:4], str(kept[-1])[:4], "" if key == date else "@"
+            ends = [f"{date} >= {sign}{first}", *([f"{date} <= {sign}{last}"] if kept[-1] != years[-1] else [])]
+            yield Grouping(key, " and ".join(ends)), text_literal(f"From {first}" + f" to {last}" * (len(ends) > 1))
 
 
 def cycle_charts(column: str, has_hours: bool, summary: Summary) -> Iterator[GroupChart]:
@@ -140,7 +143,7 @@ def cycle_charts(column: str, has_hours: bool, summary: Summary) -> Iterator[Gro
         yield GroupChart(Grouping(key), summary, "Bar", "", arguments)
 
 
-def category_chart(category: PooledCategory, summary: Summary, *, keeps_order: bool) -> GroupChart:
+def category_chart(category: PooledCategory, summary: Summary, main: Summary, *, keeps_order: bool) -> GroupChart:
     """Chart a category's values from the largest down or, with `keeps_order`, in their own order."""
     column = column_reference(category.column)
     name = "amount" if category.column.strip().lower() != "amount" else "total"
@@ -148,7 +151,9 @@ def category_chart(category: PooledCategory, summary: Summary, *, keeps_order: b
     steps += f" |> Group({column}, {name} = {summary.expression()})"
     steps += f" |> Where(:{name} != null)" if summary.measure and summary.measure.is_part else ""
     steps += "" if keeps_order else f" |> Sort(Desc(:{name}))"
-    leading = "largest" if summary.column and not summary.is_mean else "most frequent"
+    leading = "most frequent"
+    if category.is_ranked_by_sum:
+        leading = "largest" if summary == main else f"largest by {main.label[:1].lower()}{main.label[1:]}"
     leading += f", among groups of {MIN_GROUP_SIZE} or more"
     arguments = {
         "x": f":{name}",

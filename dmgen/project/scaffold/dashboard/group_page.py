@@ -107,7 +107,10 @@ class GroupPage:
 
     def _figures(self, filters: Sequence[str], presets: Presets | None) -> list[str]:
         safe = (each for each in self._summaries if self._sizes.is_safe(_WHOLE_TABLE, each.column, filters))
-        return row([self._figure(each, "shown" if filters else "rows", presets) for each in (self._count, *safe)])
+        figures = [self._count, *safe]
+        if not self._summaries and self._sizes.is_safe(_WHOLE_TABLE, None, filters):
+            figures += map(Summary.of, self._roles.constants[:_MAX_MEASURES])
+        return row([self._figure(each, "shown" if filters else "rows", presets) for each in figures])
 
     def _keep_one_unit(self) -> str | None:
         """Keep to the commonest currency or unit, as amounts in different ones do not add up. Return a note."""
@@ -250,7 +253,14 @@ class GroupPage:
 
     def _by_category(self, category: PooledCategory, summary: Summary) -> Slot:
         keeps_order = is_number(self._table.sample[category.column].type)
-        return self._if_safe(charts.category_chart(category, summary, keeps_order=keeps_order))
+        chart = charts.category_chart(category, summary, self._main, keeps_order=keeps_order)
+        if not summary.measure:
+            # Equal bars say nothing. The pooled rest is no value of the column, so it does not count.
+            counts = self._sizes.rows_by_key(chart.axis)
+            sizes = [size for key, size in counts.items() if not category.named or key != category.other]
+            if len(sizes) > 1 and len(set(sizes)) == 1:
+                return []
+        return self._if_safe(chart)
 
     def _spread(self, summary: Summary) -> Slot:
         return self._if_safe(summary.measure and charts.histogram(summary.measure, self._count, self._sizes))

@@ -36,6 +36,8 @@ class PooledCategory(NamedTuple):
     other: str = "Other"
     # Whether `other` has more rows than the first named value, so that its bar would dwarf theirs.
     has_long_tail: bool = False
+    # Whether the named values are those with the largest sums, and not those with the most rows.
+    is_ranked_by_sum: bool = False
 
 
 class GroupCell(NamedTuple):
@@ -153,14 +155,16 @@ def pool_rare_values(column: str, sizes: GroupSizes, measure: str | None, adds_u
     if 2 * sum(cell.rows for cell in common) < sum(cell.rows for cell in cells):
         return None
     named = [cell for cell in common if isinstance(cell.key, str) and cell.key != "Other"]
-    if measure and adds_up and len(named) >= _MAX_GROUPS:
+    by_sum = bool(measure and adds_up and len(named) >= _MAX_GROUPS)
+    if measure and by_sum:
         sums = sizes.sums(column, measure)
         named.sort(key=lambda cell: -sums[cell.key])
     named, other = named[:_TOP_VALUES] if len(named) >= _MAX_GROUPS else named, "Other"
     if named and is_too_small([cell for cell in cells if cell not in named], measure):
-        other = f"{named.pop().key} and others"
+        only_blanks = all(cell.key is None for cell in cells if cell not in named)
+        other = f"{named.pop().key} {'or blank' if only_blanks else 'and others'}"
     if not named or (len(cells) > _MAX_GROUPS and len(named) < _MIN_NAMED):
         return None
     rest = sum(cell.rows for cell in cells) - sum(cell.rows for cell in named)
     has_long_tail = len(cells) > _MAX_GROUPS and other == "Other" and rest > named[0].rows
-    return PooledCategory(column, len(named) + 1, [str(cell.key) for cell in named], other, has_long_tail)
+    return PooledCategory(column, len(named) + 1, [str(cell.key) for cell in named], other, has_long_tail, by_sum)

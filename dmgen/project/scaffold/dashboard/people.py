@@ -23,6 +23,10 @@ _US_STATES = re.compile(
     "|oregon|pennsylvania|rhode island|tennessee|texas|utah|vermont|(?:west )?virginia|washington|wisconsin|wyoming",
     re.IGNORECASE,
 )
+_US_STATE_CODES = re.compile(
+    "a[klrz]|c[aot]|d[ce]|fl|ga|hi|i[adln]|k[sy]|la|m[adeinost]|n[cdehjmvy]|o[hkr]|p[ar]|ri|s[cd]|t[nx]|ut|v[at]|w[aivy]",
+    re.IGNORECASE,
+)
 _FULL_NAME = re.compile(r"[^\W\d_][\w'.-]*,?(?: [^\W\d_][\w'.-]*){1,3}")
 
 
@@ -49,6 +53,12 @@ def holds_places(texts: Sequence[str]) -> bool:
     return holds_countries(texts) or (len(texts) > 1 and 2 * states > len(texts))
 
 
+def lists_places(name: str, texts: Sequence[str]) -> bool:
+    """Return whether a column holds places by name or, under a heading such as `state`, US states by their codes."""
+    codes = sum(bool(_US_STATE_CODES.fullmatch(text)) for text in texts)
+    return holds_places(texts) or ("state" in name_words(name).split() and len(texts) > 2 and codes >= 0.8 * len(texts))
+
+
 def holds_groups(name: str, texts: Sequence[str]) -> bool:
     """Return whether each value is a place or a group."""
     return vocabulary.PLACE.ends(name) or vocabulary.GROUP.ends(name) or holds_places(texts)
@@ -59,7 +69,7 @@ def is_impersonal(name: str, texts: Sequence[str]) -> bool:
 
     Ordinary words are no evidence, since `Mark` and `Rose` are among them.
     """
-    if holds_places(texts) or vocabulary.names_measures(texts):
+    if lists_places(name, texts) or vocabulary.names_measures(texts):
         return True
     return vocabulary.names_series(name) and not _are_full_names(texts)
 

@@ -37,6 +37,8 @@ class StarterProgram(NamedTuple):
     source: str
     # The IDs of the tables whose rows are statistics, and are shown as they are.
     statistics: list[str]
+    # Sentences for the user about the columns that were left out. They may quote cells, so no file gets them.
+    notes: list[str]
 
 
 class _Page(NamedTuple):
@@ -44,6 +46,7 @@ class _Page(NamedTuple):
     title: str
     body: str
     shows_rows: bool
+    notes: Sequence[str] = ()
 
 
 def starter_program(name: str, tables: Sequence[LoadedTable], queries: Queries) -> StarterProgram:
@@ -53,6 +56,7 @@ def starter_program(name: str, tables: Sequence[LoadedTable], queries: Queries) 
     ranked = sorted(((table, infer_roles(table)) for table in tidied), key=_interest, reverse=True)[:_MAX_PAGES]
     names = _page_names([table.table.id for table, _ in ranked]) if len(tables) > 1 else [name]
     pages = [_page(table, roles, each, queries) for (table, roles), each in zip(ranked, names, strict=True)]
+    notes = [note for page in pages for note in page.notes]
     plain = [page for page in pages if not _CHART.search(page.body)]
     if 1 < len(plain) < len(pages):
         pages = [*(page for page in pages if page not in plain), _sizes_page(plain)]
@@ -65,7 +69,7 @@ def starter_program(name: str, tables: Sequence[LoadedTable], queries: Queries) 
     blocks = ["\n".join([f"page {text_literal(page.title)} {{", *indented([page.body]), "}"]) for page in pages]
     title = pages[0].title if len(tables) == 1 else title_of(name)
     source = "\n\n".join([f"program {text_literal(title)}", "\n".join(preamble), *blocks]) + "\n"
-    return StarterProgram(source, [page.table.id for page in pages if page.shows_rows])
+    return StarterProgram(source, [page.table.id for page in pages if page.shows_rows], notes)
 
 
 def _interest(pair: tuple[TidyTable, ColumnRoles]) -> tuple[int, int]:
@@ -98,15 +102,22 @@ def _page(table: TidyTable, roles: ColumnRoles, name: str, queries: Queries) -> 
             title = capitalized(main.phrase) if "." in name or "api" in name_words(name).split() else title
         page = SeriesPage(table, Series(table, roles, key, queries)).lines() if key.time else None
         lines = list(page or ranking_page(table, roles, key.dimensions[0]))
-    left_out = [each for name, each in table.table.ambiguities.items() if name not in table.number_texts]
-    notes = [f"# {' '.join(each.message.split())}" for each in left_out[:5]]
+    unread = [each for each in table.table.ambiguities if each not in table.number_texts][:5]
+    said = [table.table.ambiguities[each].message for each in unread]
+    if hidden := [*roles.people, *roles.identifiers]:
+        columns = ", ".join(hidden)
+        said.append(
+            f"These columns of {table.table.id} may identify people, clients or rows, and are left out: {columns}."
+        )
+    reason = "is left out, as its values do not read as dates or numbers in just one way."
+    notes = [f"# The column {text_literal(each)} {reason}" for each in unread]
     if key:
         per = " and ".join(subject_of(each) for each in (*key.dimensions, key.time) if each)
         notes.append(
             f"# This table has one row for each {per}, so the page shows its figures as they are.".replace("\n", " ")
         )
     body = "\n".join(lines)
-    return _Page(table.table, title, "\n".join([*notes, table.definition(used_by=body), "", body]), bool(key))
+    return _Page(table.table, title, "\n".join([*notes, table.definition(used_by=body), "", body]), bool(key), said)
 
 
 def _sizes_page(pages: Sequence[_Page]) -> _Page:

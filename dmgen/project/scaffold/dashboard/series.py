@@ -10,7 +10,14 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from dmgen.project.scaffold.dashboard import people, vocabulary
-from dmgen.project.scaffold.dashboard.column_roles import ColumnRoles, Measure, count_distinct, days_of, examples
+from dmgen.project.scaffold.dashboard.column_roles import (
+    ColumnRoles,
+    Measure,
+    count_distinct,
+    days_of,
+    determines,
+    examples,
+)
 from dmgen.project.scaffold.dashboard.queries import Queries
 from dmgen.project.scaffold.dashboard.statistics import StatisticsKey
 from dmgen.project.scaffold.dashboard.tidy import TidyTable, is_time
@@ -88,13 +95,26 @@ class Series:
         # A chart of sums has a zero for each period with no row, which is wrong between two censuses.
         may_sum = self.main.adds_up and bool(self.period) and (self.is_flow(self.main) or not self.grain)
         units = [name for name in others if name in vocabulary.UNIT or name in self._mixed]
-        chosen = [name for name in others if not may_sum or totals[name] or name in units]
+        chosen = [name for name in others if not may_sum or totals[name] or name in units or self._repeats_over(name)]
         counts = Counter(zip(*(self._data[name].to_pylist() for name in chosen), strict=True))
 
         def merit(values: Sequence[object]) -> tuple[int, int]:
             return sum(value in totals[name][:1] for name, value in zip(chosen, values, strict=True)), counts[*values]
 
         return dict(zip(chosen, max(counts, key=merit), strict=True)) if counts else {}
+
+    def _repeats_over(self, dimension: str) -> bool:
+        """Return whether an amount is the same for each value of a dimension, as a population is for each disease."""
+        keys = [self.time, *(name for name in self.dimensions if name != dimension)]
+        return any(determines(self._sample, keys, each.column) for each in self.measures if each.adds_up)
+
+    @cached_property
+    def choices_end_apart(self) -> bool:
+        """Whether some choices have no figures for the latest period."""
+        if not self.choices:
+            return False
+        ends = self._data.group_by(list(self.choices)).aggregate([(self.time, "max")])
+        return len(ends[f"{self.time}_max"].unique()) > 1
 
     def is_flow(self, measure: Measure) -> bool:
         """Return whether a measure adds up over time, unlike a population or a running total."""
@@ -127,7 +147,12 @@ class Series:
     def leaders(self, count: int) -> list[object]:
         """Return the entities with the largest values in the latest period, apart from totals."""
         latest = [period for period, size in self._sizes if size >= (self.full_size or 0)][-1]
-        rows = self._data.filter(pc.equal(self._data[self.time], pa.scalar(latest, self._data[self.time].type)))
+        rows = self._data
+        if self.choices_end_apart:
+            for name, value in self.choices.items():
+                rows = rows.filter(pa.array([each == value for each in rows[name].to_pylist()]))
+            latest = pc.max(rows[self.time]).as_py()
+        rows = rows.filter(pc.equal(rows[self.time], pa.scalar(latest, rows[self.time].type)))
         amounts: dict[object, float] = {}
         for row in rows.to_pylist():
             if row[self.entity] not in self.totals and all(row[name] == value for name, value in self.choices.items()):

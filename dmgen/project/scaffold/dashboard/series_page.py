@@ -100,7 +100,9 @@ class SeriesPage:
             yield f"now = {self._base}" + (f" |> Where({' and '.join(conditions)})" if conditions else "")
             return
         known = f"rows |> Where({column_reference(series.main.column)} != null)"
-        if series.full_size:
+        if series.choices_end_apart:
+            yield f"latest = Max((chosen |> Where({column_reference(series.main.column)} != null)){time})"
+        elif series.full_size:
             yield "# The newest period has few figures so far."
             yield f"latest = Max(({known} |> Distinct({time}) |> Where(:count >= {series.full_size})){time})"
         else:
@@ -142,7 +144,8 @@ class SeriesPage:
     @property
     def _compares(self) -> bool:
         is_one_series = not self._entity or self._grand_total or self._has_figure_each
-        return bool(is_one_series or self._series.is_balanced(self._periods_back))
+        is_balanced = self._series.is_balanced(self._periods_back) and not self._series.choices_end_apart
+        return bool(is_one_series or is_balanced)
 
     def _figures(self) -> Iterator[str]:
         series, measures = self._series, self._series.measures[:_MAX_FIGURES]

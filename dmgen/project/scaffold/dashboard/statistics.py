@@ -85,7 +85,7 @@ def _series_key(table: TidyTable, roles: ColumnRoles) -> StatisticsKey | None:
         return None
     step = float(np.quantile(np.diff(days_of(sample[time])), 0.5, method="lower"))
     key = StatisticsKey(time, dimensions, step)
-    has_countries = any(people.holds_places(examples(table, name)) for name in dimensions)
+    has_countries = any(people.lists_places(name, examples(table, name)) for name in dimensions)
     # Periods that were the source's columns are a run by design.
     is_run = table.value_column or _is_run(sample, time, key, has_countries and step >= 28)
     return key if is_run and not _has_details(table, roles, key, has_countries) else None
@@ -150,6 +150,9 @@ def _twins(sample: pa.Table, labels: list[str], dimensions: list[str]) -> list[s
 
 
 def _is_impersonal(table: TidyTable, name: str) -> bool:
+    if vocabulary.ILLNESS.ends(name):
+        fields = table.sample.schema
+        return any(is_whole(each.type) and vocabulary.COUNT.ends(each.name) for each in fields)
     return pa.types.is_boolean(table.sample[name].type) or people.is_impersonal(name, examples(table, name))
 
 

@@ -74,15 +74,23 @@ _AMOUNTS = (
         "quantity|qty|units|count|cnt|^n|^num|^number|^no of|byte|visit|visitor|view|pageview|click|impression|session"
         "|users|orders|download|signup|conversion|sent|sold|births|death|cases|confirmed|passengers|trips|votes|goals"
         "|injuries|fatalities|population|pop|people|persons|employees|headcount|jobs|emission|generation|production"
-        "|consumption|volume|kwh|mwh|gwh|anzahl|customers|subscribers|on hand|in stock"
+        "|^freq$|consumption|volume|kwh|mwh|gwh|anzahl|customers|subscribers|on hand|in stock"
         "|^hours$|hours (?:worked|billed|logged|spent)|(?:work|worked|billable|billed|logged|overtime|sick) hours"
     ),
 )
 # Measures that are not amounts, whatever else their names say. `may_add_up` knows rates and averages.
 _LEVEL = Words(
     "share|margin|index|price|score|rating|salary|wage|income|temp|temperature|expectancy|growth|density|capita|balance"
-    "|years|min|max|mag|magnitude|level|speed|duration|delay|resolution|wait|value|unit \\w+"
+    "|years|min|max|mag|magnitude|level|speed|duration|delay|resolution|wait|value|unit \\w+|since"
+    "|\\w*per(?:cap\\w*|head|person|worker|unit|hour|day|week|month|year|\\d\\w*)|(?<= )pc$|(?:gdp|gni) ?pc"
 )
+# Sums of money that are averaged.
+_MONEY_LEVEL = Words("(?<!to )income|salary|wage|price|interest rate|value|usd|eur|gbp", last=True)
+# Names that show a count or a total, but not that it matters, such as `num_accounts` and `open_credit_lines`.
+_VAGUE_AMOUNT = Words("^(?:total|sum|n|num|number|no of) \\w+|(?:credit|debit|tax) (?:line|limit|account|card|lien)")
+COUNT = Words("count|cases|death|incidence|prevalence")
+# Columns that make series beside a count of cases. Otherwise a row may be one patient's.
+ILLNESS = Words("disease|pathogen|virus|infection")
 # Amounts that add up across places, but not over time.
 _STOCK = Words(
     "population|pop|people|persons|employees|headcount|jobs|cumulative|cum|ytd|active|stock|inventory|on hand|available"
@@ -135,7 +143,7 @@ _SERIES = Words(
     "product|brand|model|commodity|fuel|variety|species|genre|symbol|ticker|currency|plan|tier|category|type|segment"
     "|channel|source|medium|campaign|platform|device|browser|page|language|industry|sector|department|dept|division"
     "|store|branch|warehouse|site|station|airport|market|sex|gender|age|age (?:group|band)|race|cause"
-    "|status|stage|priority|severity|outcome|method|mode|size|colou?r"
+    "|status|stage|priority|severity|outcome|method|mode|size|colou?r|service|queue|feature|app|endpoint|topic"
     "|indicator|variable|measure|metric|element|statistic|series|uom|produkt|kategorie|producto|produit"
 )
 # Columns that say what a row's number is, so that the numbers of two of their values are not comparable.
@@ -163,6 +171,29 @@ def amount_rank(name: str) -> int | None:
     if not may_add_up(name) or (name in _LEVEL and not name_words(name).startswith("total value")):
         return None
     return next((rank for rank, words in enumerate(_AMOUNTS) if name in words), None)
+
+
+def interest_rank(name: str) -> int:
+    """Return how well a measure would lead a page, from 0 for the best: money, counts, and then the rest."""
+    rank, last_word = amount_rank(name), name_words(name).rpartition(" ")[2]
+    counts = len(_AMOUNTS) - 1
+    if rank is None:
+        is_money = name in _MONEY_LEVEL and last_word != "value"
+        return counts + (1 if is_money else 3 if is_known_measure(name) else 4)
+    if rank == 0 or name not in _VAGUE_AMOUNT or name in _MONEY_LEVEL:
+        return rank
+    if any(last_word in words for words in _AMOUNTS[:counts]):
+        return rank
+    return counts if last_word in _AMOUNTS[counts] else counts + 2
+
+
+def is_money(name: str) -> bool:
+    return name_words(name) != "total" and amount_rank(name) in range(len(_AMOUNTS) - 1)
+
+
+def is_count(name: str) -> bool:
+    """Return whether a name is that of a count that adds up over time, such as `views`."""
+    return amount_rank(name) == len(_AMOUNTS) - 1 and not is_stock(name)
 
 
 def is_known_measure(name: str) -> bool:
