@@ -88,6 +88,10 @@ class Source(ABC):
     def origin(self) -> str:
         """Return the description that pages show for the source. It is published, so it must hold no secret."""
 
+    def for_reading(self) -> Source:
+        """Return the source that reads the rows, once the listing of tables has settled this one's settings."""
+        return self
+
     def fetched_selection(self) -> Selection:
         """Return the part of the table that `rows` gives."""
         return EVERYTHING

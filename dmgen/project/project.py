@@ -6,7 +6,6 @@ from collections.abc import Callable, MutableMapping
 from datetime import UTC, datetime
 from pathlib import Path
 from typing import Any, NamedTuple
-from zoneinfo import ZoneInfo
 
 from dmgen.cache.store import CacheStore
 from dmgen.catalog.access.users import ANONYMOUS, User
@@ -90,4 +89,6 @@ def _build_time(given: datetime | None, timezone: str) -> datetime:
     """Return the time of a build. A `--now` without a time zone is local time in the project's zone."""
     if given is None:
         return datetime.now(UTC).replace(microsecond=0)
+    from zoneinfo import ZoneInfo  # noqa: PLC0415 (an unchanged build does without it)
+
     return given if given.tzinfo else given.replace(tzinfo=ZoneInfo(timezone))

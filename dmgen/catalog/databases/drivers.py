@@ -15,8 +15,8 @@ from typing import TYPE_CHECKING, NamedTuple, TypeVar
 
 from dmgen.cache.store import CacheStore
 from dmgen.catalog.access.secrets import mask_text
-from dmgen.catalog.databases.duckdb_snapshots import is_duckdb_file
 from dmgen.catalog.source import UnavailableError
+from dmgen.catalog.sources.discovery import is_duckdb_file
 from dmgen.errors import DmError
 from dmgen.formats.names import split_extension
 from dmgen.threads import TaskThread

@@ -18,13 +18,6 @@ from dmgen.errors import DmError
 # A larger file is read in place.
 MAX_SNAPSHOT_BYTES = 1 << 30
 RETRY_SECONDS = 0.05
-_MAGIC_OFFSET, _MAGIC = 8, b"DUCK"
-
-
-def is_duckdb_file(path: Path) -> bool:
-    with suppress(OSError), path.open("rb") as file:
-        return file.read(_MAGIC_OFFSET + len(_MAGIC))[_MAGIC_OFFSET:] == _MAGIC
-    return False
 
 
 def duckdb_file_version(path: Path, store: CacheStore) -> str:

@@ -4,30 +4,18 @@ from __future__ import annotations
 
 from dataclasses import dataclass, fields, replace
 from pathlib import Path
-from typing import TypeGuard
 
-from dmgen.catalog.databases.duckdb_snapshots import is_duckdb_file
 from dmgen.catalog.databases.file_contents import FileContents
 from dmgen.catalog.databases.source import DatabaseSource
 from dmgen.catalog.source import BrokenSource, Source
 from dmgen.catalog.sources.files import FileSource
 from dmgen.errors import DmError
-from dmgen.formats.names import split_extension
 from dmgen.formats.sql_text import table_name
-
-
-def is_duckdb_source(source: Source) -> TypeGuard[FileSource]:
-    """Return whether a source is a DuckDB file. One named `.db` may be that or SQLite."""
-    if type(source) is not FileSource:
-        return False
-    path = source.discovered_path or source.folder / source.settings.path[0]
-    format_ = source.settings.format or split_extension(path.name)[1]
-    return format_ == "duckdb" or (format_ == "sqlite" and is_duckdb_file(path))
 
 
 @dataclass
 class DuckDbFile(FileSource):
-    """The file, or one table in it, while a service lists its tables. `database_source` then does the reading."""
+    """The file, or one table in it, while a service lists its tables. A `DatabaseSource` then does the reading."""
 
     # The file's own `reads`, for the tables that have other settings of their own.
     reads: tuple[str, ...] = ()
@@ -40,7 +28,7 @@ class DuckDbFile(FileSource):
     def table_names(self) -> list[str]:
         return [table_name(*table) for table in self.contents().tables]
 
-    def database_source(self) -> Source:
+    def for_reading(self) -> Source:
         try:
             # A `path` to a file of one table needs no `table`.
             return self._source_of(self.settings.table or self.table_names()[0])

@@ -10,10 +10,11 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from dmgen.catalog.source import ServiceBackend, ServiceProvider, Source, SourceContext
-from dmgen.catalog.sources.discovery import data_files_in, normalize_name
+from dmgen.catalog.sources.discovery import data_files_in, is_duckdb_file, normalize_name
 from dmgen.catalog.sources.files import FileSource, declares_source
 from dmgen.catalog.sources.patterns import as_url
 from dmgen.errors import DmError
+from dmgen.formats.names import split_extension
 from dmgen.formats.request import toml_key
 from dmgen.settings.service import ServiceSettings, TableSettings, load_service_settings
 from dmgen.threads import OnceCache
@@ -35,6 +36,19 @@ def installed_services() -> dict[str, EntryPoint]:
     from importlib.metadata import entry_points  # noqa: PLC0415
 
     return {entry.name: entry for entry in entry_points(group="dmgen.services")}
+
+
+def as_duckdb_file(source: Source) -> FileSource | None:
+    """Return the source for a DuckDB file, or None if this is anything else. One named `.db` may be SQLite too."""
+    if type(source) is not FileSource:
+        return None
+    path = source.discovered_path or source.folder / source.settings.path[0]
+    format_ = source.settings.format or split_extension(path.name)[1]
+    if format_ != "duckdb" and not (format_ == "sqlite" and is_duckdb_file(path)):
+        return None
+    from dmgen.catalog.databases.duckdb_tables import DuckDbFile  # noqa: PLC0415
+
+    return DuckDbFile.of(source)
 
 
 class FolderContents:

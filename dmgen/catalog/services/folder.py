@@ -9,9 +9,7 @@ from functools import partial
 from pathlib import Path
 
 from dmgen.catalog.access.guarded_files import GuardedFiles
-from dmgen.catalog.access.related_tables import tables_sharing_rows
-from dmgen.catalog.databases.duckdb_tables import DuckDbFile, is_duckdb_source
-from dmgen.catalog.services.dispatch import FolderContents, builtin_service
+from dmgen.catalog.services.dispatch import FolderContents, as_duckdb_file, builtin_service
 from dmgen.catalog.source import BrokenSource, DuplicateSource, ServiceProvider, Source, SourceContext
 from dmgen.catalog.sources.discovery import normalize_name
 from dmgen.catalog.sources.files import FileSource, InputSource, container_format, tables_inside
@@ -64,7 +62,7 @@ class FolderService(ServiceProvider):
 
     def polled_ids(self) -> list[str]:
         # A view in a DuckDB file may depend on the clock, or on other files.
-        polled = (each for each in self._top_level_sources() if each.is_polled or is_duckdb_source(each))
+        polled = (each for each in self._top_level_sources() if each.is_polled or as_duckdb_file(each))
         return [table.id for source in polled for table in self._expand_container(source)]
 
     def _is_allowed(self) -> bool:
@@ -95,11 +93,10 @@ class FolderService(ServiceProvider):
             return [self._broken("", error)]
 
     def _tables_of(self, outer: Source) -> list[Source]:
-        sources = [self._close_if_guarded(source, outer) for source in self._expand_container(outer)]
-        return [source.database_source() if isinstance(source, DuckDbFile) else source for source in sources]
+        return [self._close_if_guarded(source, outer).for_reading() for source in self._expand_container(outer)]
 
     def _expand_container(self, source: Source) -> list[Source]:
-        source = DuckDbFile.of(source) if is_duckdb_source(source) else source
+        source = as_duckdb_file(source) or source
         if not isinstance(source, FileSource) or not container_format(source):
             return [source]
         name, contents = self._table_name(source), self._contents
@@ -129,6 +126,8 @@ class FolderService(ServiceProvider):
         path = None if outer.settings.has_rules else source.discovered_path
         if not own_name or own_name in ruled or not (ruled or (path and self._guarded_files.covers(path, None))):
             return False
+        from dmgen.catalog.access.related_tables import tables_sharing_rows  # noqa: PLC0415 (few projects need it)
+
         names = tables_sharing_rows(source)
         return any(normalize_name(name) in ruled or (path and self._guarded_files.covers(path, name)) for name in names)
 

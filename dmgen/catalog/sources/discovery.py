@@ -7,6 +7,7 @@ import os
 import re
 import unicodedata
 from collections.abc import Iterator, Sequence
+from contextlib import suppress
 from fnmatch import fnmatchcase
 from pathlib import Path
 from urllib.parse import unquote
@@ -19,6 +20,7 @@ WILDCARD = re.compile(r"[*?[]")
 _ROTATED = re.compile(r"(.*?)(?:\.(\d{1,4})|[-.](\d{8,10}|\d{4}-\d\d-\d\d[-\d]*))?(?:\.gz)?", re.DOTALL)
 HIVE_NULL = "__HIVE_DEFAULT_PARTITION__"
 _MAX_DEPTH = 16
+_DUCKDB_OFFSET, _DUCKDB_MAGIC = 8, b"DUCK"
 # On Windows, the path of file:///C:/data starts at the drive.
 _FILE_SCHEME = re.compile(r"^file:(?://)?(?:/(?=[A-Za-z]:))?")
 
@@ -108,6 +110,12 @@ def files_at(folder: Path, setting: str, *, is_database: bool) -> list[Path]:
     pattern = folder / os.path.expanduser(setting)  # noqa: PTH111
     # A lake table may have no files but hidden ones.
     return find_files(pattern, any_name=True) + [pattern] * bool(lake_format(LOCAL_DISK, pattern))
+
+
+def is_duckdb_file(path: Path) -> bool:
+    with suppress(OSError), path.open("rb") as file:
+        return file.read(_DUCKDB_OFFSET + len(_DUCKDB_MAGIC))[_DUCKDB_OFFSET:] == _DUCKDB_MAGIC
+    return False
 
 
 def sqlite_file_path(url: str) -> str:

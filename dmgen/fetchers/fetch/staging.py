@@ -11,8 +11,8 @@ import pyarrow as pa
 import pyarrow.compute as pc
 import pyarrow.parquet as pq
 
-from dmgen.catalog.databases.duckdb_tables import DuckDbFile, is_duckdb_source
 from dmgen.catalog.databases.source import DatabaseSource
+from dmgen.catalog.services.dispatch import as_duckdb_file
 from dmgen.catalog.source import Source, SourceContext
 from dmgen.catalog.sources.files import FileSource, InputSource, parsed_rows
 from dmgen.errors import suggest
@@ -76,9 +76,7 @@ def fetch(source: FetchSource, request: FetchRequest, context: SourceContext, wa
     if settings.path:
         table = table_settings(settings, path=settings.path, timeout=settings.timeout, max_time=settings.max_time)
         files = FileSource(source.id, table, location, context, folder=folder)
-        return ReceivedData(
-            DuckDbFile.of(files).database_source() if table.table and is_duckdb_source(files) else files
-        )
+        return ReceivedData(((as_duckdb_file(files) if table.table else None) or files).for_reading())
     table = table_settings(settings, database=settings.database, sql=settings.sql, timeout=settings.max_time)
     since = request.cursor.for_database(settings.overlap) if request.cursor else None
     return ReceivedData(DatabaseSource(source.id, table, location, context, folder=folder, since=since))
