@@ -61,6 +61,11 @@ class SourceRows(NamedTuple):
     selection: Selection = EVERYTHING
     all_columns: pa.Schema | None = None
 
+    @property
+    def column_names(self) -> list[str]:
+        """The names of all the columns, including those that were not fetched."""
+        return list((self.all_columns or self.parsed.schema).names)
+
 
 @dataclass
 class Source(ABC):

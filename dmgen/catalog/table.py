@@ -50,16 +50,16 @@ class LoadedTable:
     # The columns that exist only because some rows have them, and the lower-case names that the settings mention.
     sparse_columns: tuple[str, ...] = ()
     declared_names: frozenset[str] = frozenset()
-    # The part of a database's table that was fetched. `schema` and `data` have only those of `all_columns`.
+    # The part of a database's table that `schema` and `data` hold, and the whole table's columns if it has more.
     selection: Selection = EVERYTHING
     all_columns: pa.Schema | None = None
     # Whether its rows were read from the source in this build, and not taken from the cache.
     was_parsed: bool = field(default=False, compare=False)
 
     @property
-    def column_names(self) -> list[str]:
-        """The names of all the columns, including those that were not fetched."""
-        return list((self.all_columns or self.schema).names)
+    def full_schema(self) -> pa.Schema:
+        """The schema of all the columns, including those that were not fetched."""
+        return self.all_columns or self.schema
 
     def count_rows(self) -> int:
         """Return the number of rows, including those that a row rule hides."""
@@ -80,9 +80,7 @@ def make_table(source: Source, rows: SourceRows) -> LoadedTable:
     """Combine a source's rows with its settings, which must name columns that exist."""
     parsed, settings, default_range = rows.parsed, source.settings, source.settings.default_range
     private = [column for name in settings.private or () for column in _find_columns("private", name, source, rows)]
-    if _OVERLAPPING_LOG_COLUMNS.intersection(private) and (rows.all_columns or parsed.schema).names[
-        : len(LOG_COLUMNS)
-    ] == list(LOG_COLUMNS):
+    if _OVERLAPPING_LOG_COLUMNS.intersection(private) and rows.column_names[: len(LOG_COLUMNS)] == list(LOG_COLUMNS):
         private += sorted(_OVERLAPPING_LOG_COLUMNS)
     declared = [*private, *settings.types, *([default_range.column] if default_range else [])]
     declared_names = {part for name in declared for part in (name.strip().lower(), *name.lower().split("."))}
@@ -113,13 +111,13 @@ def check_range_column(table: LoadedTable, settings_location: str) -> None:
     """Require that the column of `default_range` holds dates. Call it after redaction, as its hint may quote a cell."""
     if (column := table.range_column) is None:
         return
-    if not str((table.all_columns or table.schema).field(column).type).startswith(("date", "timestamp", "null")):
+    if not str(table.full_schema.field(column).type).startswith(("date", "timestamp", "null")):
         message = f"`default_range` under {settings_location} names `{column}`, which does not hold dates."
         raise DmError(message, hint=table.ambiguities[column].message if column in table.ambiguities else None)
 
 
 def _find_columns(setting: str, name: str, source: Source, rows: SourceRows) -> list[str]:
-    columns = (rows.all_columns or rows.parsed.schema).names
+    columns = rows.column_names
     if not (matches := matching_names(name, columns)):
         message = f"`{setting}` under {source.settings_location} names `{name}`, which is not a column."
         hidden = set(rows.parsed.sparse_columns if source.settings.rows is not None else ())

@@ -22,6 +22,7 @@ from dmgen.fetchers.process.records import KEY, key_records, keys_of, require_co
 from dmgen.fetchers.process.text_columns import keyword_tags
 from dmgen.fetchers.result import EntityNotFound, FetchResult
 from dmgen.fetchers.workspace import Workspace, open_workspace
+from dmgen.formats.parsed_table import schema_from_hex, schema_to_hex
 from dmgen.formats.request import quote_value
 from dmgen.settings.fetchers import FetcherDefinition, FetchSource, ServiceFetchers
 from dmgen.settings.service import ReadSettings
@@ -88,7 +89,7 @@ class FetchJob:
         if not state or state.reading != self._source_digest(source):
             return FetchRequest(keys, use_cache=not self._full)
         cursor = FetchCursor(*state.cursor) if state.cursor and not (self._full and keys is None) else None
-        schema = pa.ipc.read_schema(pa.py_buffer(bytes.fromhex(state.schema))) if state.schema else None
+        schema = schema_from_hex(state.schema) if state.schema else None
         return FetchRequest(keys, cursor, schema, use_cache=not self._full)
 
     def _source_digest(self, source: FetchSource) -> str:
@@ -174,7 +175,7 @@ class FetchJob:
             tagging=digest(__version__, process, self._fetchers.categories),
             reading=self._source_digest(source),
             cursor=staged.cursor,
-            schema=staged.schema.serialize().hex().decode() if staged.schema else None,
+            schema=schema_to_hex(staged.schema) if staged.schema else None,
         )
 
     def _undeclared_source_warnings(self, store: EntityStore) -> list[str]:

@@ -9,6 +9,7 @@ from typing import Any, NamedTuple, Protocol
 
 import pyarrow as pa
 
+from dmgen.cache.digests import digest
 from dmgen.cache.store import CacheStore
 from dmgen.plan.types import Ambiguity
 
@@ -39,6 +40,10 @@ class ParsedTable(NamedTuple):
     # Columns that exist only because some rows have them, such as JSON keys. A row rule hides them with those rows.
     sparse_columns: tuple[str, ...] = ()
 
+    def content_digest(self) -> str:
+        """Return a digest of a table whose parts are in the cache, where each is named after its content."""
+        return digest([part.name for part in self.parts], str(self.schema), self.ambiguities, self.notes)
+
 
 def write_part(table: pa.Table, store: CacheStore, plain_columns: tuple[str, ...] = ()) -> Path:
     """Write a table to the cache as a Parquet file. Strings are dictionary-encoded, except in `plain_columns`."""
@@ -66,9 +71,18 @@ def write_empty_part(schema: pa.Schema, store: CacheStore) -> Path:
     return write_part(pa.Table.from_batches([], schema), store)
 
 
+def schema_to_hex(schema: pa.Schema) -> str:
+    """Serialize a schema for a JSON record."""
+    return str(schema.serialize().hex().decode())
+
+
+def schema_from_hex(text: str) -> pa.Schema:
+    return pa.ipc.read_schema(pa.py_buffer(bytes.fromhex(text)))
+
+
 def cache_table(key: str, parsed: ParsedTable, store: CacheStore) -> None:
     """Record a table whose parts are already in the cache, so that `load_cached_table` finds it."""
-    record = [parsed.schema.serialize().hex().decode(), [part.name for part in parsed.parts], parsed.ambiguities]
+    record = [schema_to_hex(parsed.schema), [part.name for part in parsed.parts], parsed.ambiguities]
     store.put(f"parsed {key}", json.dumps([*record, parsed.notes, parsed.sparse_columns]).encode())
 
 
@@ -81,5 +95,4 @@ def load_cached_table(key: str, store: CacheStore) -> ParsedTable | None:
     if len(parts) < len(names):
         return None
     by_column = {name: Ambiguity(*ambiguity) for name, ambiguity in ambiguities.items()}
-    columns = pa.ipc.read_schema(pa.py_buffer(bytes.fromhex(schema)))
-    return ParsedTable(columns, parts, by_column, tuple(notes), sparse_columns=tuple(sparse))
+    return ParsedTable(schema_from_hex(schema), parts, by_column, tuple(notes), sparse_columns=tuple(sparse))

@@ -151,8 +151,8 @@ class TableLoader:
         return not table.selection.covers(self._needs.get(table.id, NOTHING))
 
     def _scan_of(self, table: LoadedTable) -> Scan:
-        fields = fields_of(table.all_columns or table.schema, table.ambiguities)
-        scan = Scan(table.id, table.fingerprint, fields, frozenset(table.column_names) - set(table.schema.names))
+        fields = fields_of(table.full_schema, table.ambiguities)
+        scan = Scan(table.id, table.fingerprint, fields, frozenset(table.full_schema.names) - set(table.schema.names))
         self.privacy.register_table(scan, table.private, has_rule=table.row_rule is not None)
         return scan
 

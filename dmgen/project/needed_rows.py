@@ -28,7 +28,7 @@ def evaluate_with_needed_rows(evaluate: Callable[[], T], tables: TableLoader, fi
                     [text, *files.parsed_texts(), *(each.row_rule.text for each in given if each.row_rule)]
                 )
                 for table in {each.id: each for each in given if each.selection != EVERYTHING}.values():
-                    tables.add_need(table.id, Selection.of(RowExtent.NONE, _named_in(source, table.column_names)))
+                    tables.add_need(table.id, Selection.of(RowExtent.NONE, _named_in(source, table.full_schema.names)))
                 if tables.select_needs(given):
                     raise
                 continue

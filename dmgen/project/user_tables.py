@@ -27,7 +27,7 @@ def viewer_tables(project: Project, warnings: list[str]) -> list[Record]:
         rows: list[Record] = []
         for table_id in catalog.ids([service]):
             try:
-                columns = catalog.load(table_id, NOTHING).column_names
+                columns = catalog.load(table_id, NOTHING).full_schema.names
             except DmError:
                 columns = None
             rows.append((table_id, service, catalog.source(table_id).settings.description or None, columns))

@@ -121,9 +121,9 @@ class Database(NamedTuple):
 
 def find_database(address: str, template: str, folder: Path, location: str) -> Database:
     """Return the database at an address. The path of a file is relative to `folder`."""
+    if driver := _server_driver(address):
+        return Database(driver, address, template)
     file_scheme = _FILE_URL.match(address)
-    if not file_scheme and (scheme := _SERVER_URL.match(address)):
-        return Database(_SERVER_DRIVERS.get(scheme[1].lower(), _SQLALCHEMY), address, template)
     if not (file_scheme or (folder / address).is_file() or split_extension(address)[1]):
         hint = 'write a URL such as "postgresql://user:password@host/name" or "duckdb:///mart.duckdb"'
         raise DmError(f"`database` {location} is neither a URL nor a file.", hint=hint)
@@ -137,8 +137,7 @@ def find_database(address: str, template: str, folder: Path, location: str) -> D
 
 def required_extra(url: str) -> str | None:
     """Return the extra of dmgen that a database needs, if any."""
-    scheme = None if _FILE_URL.match(url) else _SERVER_URL.match(url)
-    return _SERVER_DRIVERS.get(scheme[1].lower(), _SQLALCHEMY).extra if scheme else None
+    return driver.extra if (driver := _server_driver(url)) else None
 
 
 def list_tables(url: str, folder: Path) -> list[str]:
@@ -152,6 +151,12 @@ def list_tables(url: str, folder: Path) -> list[str]:
     with tempfile.TemporaryDirectory() as scratch:
         options = ConnectOptions(_LISTING_SECONDS, "UTC", CacheStore(Path(scratch), 0))
         return find_database(url, url, folder, "here").use(names, options, "The database")
+
+
+def _server_driver(address: str) -> Driver | None:
+    """Return the driver for the URL of a server, or None for any other address."""
+    scheme = None if _FILE_URL.match(address) else _SERVER_URL.match(address)
+    return _SERVER_DRIVERS.get(scheme[1].lower(), _SQLALCHEMY) if scheme else None
 
 
 def _time_limit_error(options: ConnectOptions, subject: str) -> DmError:

@@ -135,22 +135,18 @@ class DatabaseSource(Source):
 
     def _cached_rows(self) -> SourceRows | None:
         # An unchanged build of a DuckDB file calls only `version`, and loads no pyarrow.
-        import pyarrow as pa  # noqa: PLC0415
-
-        from dmgen.formats.parsed_table import load_cached_table  # noqa: PLC0415
+        from dmgen.formats.parsed_table import load_cached_table, schema_from_hex  # noqa: PLC0415
 
         for part in [self._part] if self._part else self._current_parts():
             if parsed := load_cached_table(part.version, self.context.store):
                 self._part = part
-                columns = (
-                    pa.ipc.read_schema(pa.py_buffer(bytes.fromhex(part.all_columns))) if part.all_columns else None
-                )
+                columns = schema_from_hex(part.all_columns) if part.all_columns else None
                 return SourceRows(parsed, part.version, False, part.selection, columns)
         return None
 
     def _fetch(self) -> SourceRows:
         from dmgen.catalog.databases.fetching import fetch_selection, fetch_whole  # noqa: PLC0415 (it loads pyarrow)
-        from dmgen.formats.parsed_table import cache_table  # noqa: PLC0415
+        from dmgen.formats.parsed_table import cache_table, schema_to_hex  # noqa: PLC0415
 
         settings, store, now, driver = self.settings, self.context.store, self._now(), self._database().driver
         check_read_settings("database", settings, self.settings_location)
@@ -165,9 +161,8 @@ class DatabaseSource(Source):
         else:
             fetched = self._use(lambda connection: fetch_selection(connection, settings, request, self.selection, now))
         parsed, selection, all_columns = fetched
-        columns = all_columns.serialize().hex().decode() if all_columns else ""
-        files = [part.name for part in parsed.parts]
-        version = digest(files, str(parsed.schema), parsed.ambiguities, parsed.notes, selection, columns)
+        columns = schema_to_hex(all_columns) if all_columns else ""
+        version = digest(parsed.content_digest(), selection, columns)
         cache_table(version, parsed, store)
         file_version = file_version if file_version == self._file_version() else ""
         self._part = _CachedPart(selection, version, columns, started, now.timestamp(), file_version)

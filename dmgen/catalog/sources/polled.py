@@ -36,7 +36,7 @@ def offline_error(subject: str) -> DmError:
 
 @dataclass
 class PolledSource(Source):
-    """A source whose version is a digest of its rows, such as a database query or a Python function."""
+    """A source whose version is a digest of its rows, such as a Python function or another process's table."""
 
     _rows: SourceRows | None = field(default=None, init=False)
 
@@ -81,5 +81,4 @@ class PolledSource(Source):
                 cache_table(digest(key, etag), parsed, store)
             store.put(f"last {key}", json.dumps([fetched_at, etag]).encode())
         assert parsed
-        version = digest([part.name for part in parsed.parts], str(parsed.schema), parsed.ambiguities, parsed.notes)
-        return SourceRows(parsed, version, is_fresh=bool(fetched))
+        return SourceRows(parsed, parsed.content_digest(), is_fresh=bool(fetched))
